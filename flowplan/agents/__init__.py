@@ -1,0 +1,1 @@
+"""Providers: the programs that take an agent's turn."""

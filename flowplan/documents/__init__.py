@@ -1,0 +1,1 @@
+"""Features and the documents that describe them."""

@@ -1,0 +1,1 @@
+"""Runs a plan: the two rules, the merge queue and delivery."""

@@ -1,0 +1,1 @@
+"""GitHub and Azure DevOps behind one interface."""

@@ -1,0 +1,130 @@
+"""git's command line, through GitPython's command wrapper.
+
+Its object model is left alone: it skips hooks in linked worktrees, is not thread-safe, and cannot
+read SHA-256 or reftable repositories.
+"""
+
+import os
+import shutil
+import tempfile
+import time
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import NamedTuple
+
+from flowplan.project.errors import BadInput, FlowError
+
+# Inherited from a git hook or alias, these would aim every call at another repository.
+_REDIRECTS = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_PREFIX")
+_LOCK_PATIENCE = 10
+# Housekeeping must neither set off the user's hooks nor reach into submodules.
+_QUIET = ("-c", "core.hooksPath=/dev/null", "-c", "submodule.recurse=false", "-c", "gc.auto=0")
+_OURSELVES = {
+    f"GIT_{role}_{part}": value
+    for role in ("AUTHOR", "COMMITTER")
+    for part, value in (("NAME", "flowplan"), ("EMAIL", "flowplan@localhost"))
+}
+
+for _name in _REDIRECTS:
+    os.environ.pop(_name, None)
+
+
+class GitError(FlowError):
+    pass
+
+
+class Answer(NamedTuple):
+    code: int
+    out: str
+    err: str
+
+
+class Repo:
+    """One working tree."""
+
+    def __init__(self, path: Path, env: Mapping[str, str] | None = None) -> None:
+        self.path = path
+        self.env = dict(env or {})
+
+    def attempt(self, *args: str, stdin: str = "", hooks: bool = False) -> Answer:
+        """Run git and return what happened, waiting out another program's lock."""
+        deadline = time.monotonic() + _LOCK_PATIENCE
+        while True:
+            answer = self._execute(["git", *(() if hooks else _QUIET), *args], stdin)
+            busy = answer.code and ".lock': File exists" in answer.err
+            if not busy or time.monotonic() > deadline:
+                return answer
+            time.sleep(0.05)
+
+    def run(self, *args: str, stdin: str = "") -> str:
+        code, out, err = self.attempt(*args, stdin=stdin)
+        if code:
+            reason = " ".join((err or out).split())[-400:]
+            raise GitError(f"git {args[0]} failed: {reason} Fix that and run the command again.")
+        return out.removesuffix("\n")
+
+    def ask(self, *args: str) -> str | None:
+        """For questions where failure means "there is none"."""
+        code, out, _ = self.attempt(*args)
+        return None if code else out.removesuffix("\n")
+
+    def paths(self, command: str, *args: str) -> list[str]:
+        return [path for path in self.run(command, "-z", *args).split("\0") if path]
+
+    def run_on(self, paths: Iterable[str], *args: str) -> None:
+        """Give git paths as plain names, however many and however spelt."""
+        if listed := literal(paths):
+            self.run(*args, "--pathspec-from-file=-", "--pathspec-file-nul", stdin=listed)
+
+    def with_env(self, **env: str) -> "Repo":
+        return Repo(self.path, self.env | env)
+
+    def resolve(self, name: str) -> str | None:
+        return self.ask("rev-parse", "--verify", "-q", "--end-of-options", f"{name}^{{commit}}")
+
+    def tree_of(self, commit: str) -> str:
+        return self.run("rev-parse", f"{commit}^{{tree}}")
+
+    def branch(self) -> str | None:
+        """None on a detached HEAD."""
+        ref = self.ask("symbolic-ref", "-q", "HEAD")
+        return ref and ref.removeprefix("refs/heads/")
+
+    def is_ancestor(self, older: str, newer: str) -> bool:
+        return self.ask("merge-base", "--is-ancestor", older, newer) is not None
+
+    def git_path(self, name: str) -> Path:
+        return self.path / self.run("rev-parse", "--git-path", name)
+
+    def store(self, tree: str, parent: str | None, message: str) -> str:
+        """A commit for flowplan's own use: it needs no identity, signature or hook."""
+        parents = ("-p", parent) if parent else ()
+        repo = self.with_env(**_OURSELVES)
+        return repo.run("commit-tree", "--no-gpg-sign", *parents, tree, stdin=message)
+
+    def _execute(self, command: list[str], stdin: str) -> Answer:
+        if not shutil.which("git"):
+            raise BadInput("git is not on PATH. Install git 2.38 or newer.")
+        import git
+
+        if not self.path.is_dir():  # GitPython would fall back to the current folder.
+            raise GitError(f"{self.path} has gone. Run the command again.")
+        with tempfile.TemporaryFile() as given:
+            given.write(os.fsencode(stdin))
+            given.seek(0)
+            # In its own session git outlives a kill, finishes, and leaves no lock file behind.
+            code, out, err = git.Git(self.path).execute(  # type: ignore[call-overload]
+                command,
+                istream=given,
+                with_extended_output=True,
+                with_exceptions=False,
+                stdout_as_string=False,
+                strip_newline_in_stdout=False,
+                env={"GIT_TERMINAL_PROMPT": "0", "GIT_OPTIONAL_LOCKS": "0", **self.env},
+                start_new_session=True,
+            )
+        return Answer(code, os.fsdecode(out), err)
+
+
+def literal(paths: Iterable[str]) -> str:
+    return "".join(f":(literal){path}\0" for path in paths)

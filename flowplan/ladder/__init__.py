@@ -1,0 +1,1 @@
+"""Proofs, the gate, stage instructions, autopilot, review and publishing."""

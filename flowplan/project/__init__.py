@@ -1,0 +1,1 @@
+"""Root, paths, settings, journals, locks and errors."""

@@ -1,0 +1,54 @@
+"""Reading users' text, and writing files so that a kill leaves the old one or the new one."""
+
+import json
+import os
+from pathlib import Path
+from typing import Any
+
+from flowplan.project.errors import BadInput, NotFound
+
+
+def read_text(path: Path, limit: int | None = None) -> str:
+    """The file's text without its BOM. Line endings stay as they are."""
+    try:
+        if limit is not None and path.stat().st_size > limit:
+            raise BadInput(f"{path} is over the limit of {limit:,} bytes. Split or shorten it.")
+        return path.read_bytes().decode("utf-8-sig")
+    except FileNotFoundError:
+        raise NotFound(f"{path} does not exist. Check the path.") from None
+    except IsADirectoryError:
+        raise BadInput(f"{path} is a folder. Name a file.") from None
+    except UnicodeDecodeError:
+        raise BadInput(f"{path} is not UTF-8 text. Save it as UTF-8 and try again.") from None
+
+
+def write_atomic(path: Path, content: str | bytes) -> None:
+    path = path.resolve()  # A symlink stays a symlink.
+    path.parent.mkdir(parents=True, exist_ok=True)
+    aside = path.with_name(f".{path.name[:100]}.{os.urandom(4).hex()}.tmp")
+    try:
+        aside.write_bytes(content.encode() if isinstance(content, str) else content)
+        if path.exists():
+            aside.chmod(path.stat().st_mode)
+        aside.replace(path)
+    finally:
+        aside.unlink(missing_ok=True)
+
+
+def read_json(path: Path) -> dict[str, Any]:
+    """One of flowplan's own state files; empty if it was never written."""
+    try:
+        return dict(json.loads(path.read_bytes()))
+    except FileNotFoundError:
+        return {}
+
+
+def write_json(path: Path, value: object) -> None:
+    write_atomic(path, json.dumps(value))
+
+
+def ignored_folder(path: Path) -> Path:
+    """Make a folder that hides itself from git."""
+    if not (path / ".gitignore").exists():
+        write_atomic(path / ".gitignore", "*\n")
+    return path

@@ -1,0 +1,1 @@
+"""The only runner of users' commands, and the guard that judges them."""

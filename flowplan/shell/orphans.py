@@ -1,0 +1,86 @@
+"""Ends the processes that flowplan started, also after flowplan itself was killed.
+
+Every child carries a mark in its environment, which survives `setsid` and the death of its
+parent. A watcher blocks on a pipe that only this process holds; when the pipe closes, it ends
+whatever carries this process's mark.
+"""
+
+import contextlib
+import itertools
+import os
+import signal
+import subprocess
+import sys
+import threading
+import time
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    import psutil
+
+MARK = "FLOWPLAN_CHILD"
+OWNER = "FLOWPLAN_OWNER"  # Set for a run's whole process, so git inherits it too.
+_GIT_PATIENCE = 30
+
+_serial = itertools.count()
+_watchers: dict[str, subprocess.Popen[bytes]] = {}
+_starting = threading.Lock()
+_self = os.urandom(6).hex()
+
+
+def new_mark() -> dict[str, str]:
+    """Environment for a child that must not outlive this process."""
+    mine = f"{os.environ.get(OWNER, '')}/{_self}/"
+    with _starting:
+        if mine not in _watchers:
+            # Python starts only once the pipe has closed, so waiting costs one idle shell.
+            script = 'read -r _; exec "$0" -P -m flowplan.shell.orphans "$1"'
+            _watchers[mine] = subprocess.Popen(
+                ["/bin/sh", "-c", script, sys.executable, mine],
+                stdin=subprocess.PIPE,
+                stdout=subprocess.DEVNULL,
+                stderr=subprocess.DEVNULL,
+                cwd="/",
+                env={key: value for key, value in os.environ.items() if key != MARK},
+                start_new_session=True,
+            )
+    return {MARK: f"{mine}{next(_serial)}/"}
+
+
+def end_marked(mark: str) -> None:
+    """Kill every process whose mark starts with `mark`, with its descendants."""
+    import psutil
+
+    while found := list(_carrying(MARK, mark)):
+        for process in found:
+            with contextlib.suppress(psutil.Error, OSError):
+                children = process.children(recursive=True)
+                if os.getpgid(process.pid) == process.pid:
+                    os.killpg(process.pid, signal.SIGKILL)
+                for member in (process, *children):
+                    with contextlib.suppress(psutil.Error):
+                        member.kill()
+        time.sleep(0.01)
+
+
+def settle(owner: str) -> None:
+    """Before taking over from a dead owner: end its agents, and let its git commands finish."""
+    end_marked(f"{owner}/")
+    deadline = time.monotonic() + _GIT_PATIENCE
+    while any(_carrying(OWNER, owner, name="git")) and time.monotonic() < deadline:
+        time.sleep(0.02)
+
+
+def _carrying(variable: str, start: str, name: str | None = None) -> "Iterator[psutil.Process]":
+    import psutil
+
+    for process in psutil.process_iter():
+        with contextlib.suppress(psutil.Error, OSError):
+            marked = process.environ().get(variable, "").startswith(start)
+            if marked and process.pid != os.getpid() and name in (None, process.name()):
+                yield process
+
+
+if __name__ == "__main__":
+    end_marked(sys.argv[1])
