@@ -1,0 +1,65 @@
+"""`flow/.rounds.jsonl`: the lasting record of results, shared with the team.
+
+Branches merge it by union, so lines can arrive in any order and twice. It never holds a command's
+output.
+"""
+
+import json
+import time
+from collections import defaultdict
+
+from flowplan.project import journal
+from flowplan.project.errors import BadInput
+from flowplan.project.journal import Entry
+from flowplan.project.layout import Project
+
+FORMAT = 1
+
+
+def note(project: Project, feature: str, kind: str, key: str, **facts: object) -> None:
+    """Add a line unless the one with this key is there, so that repeating a step is harmless."""
+    line_id = f"{kind}/{key}"
+    if all(entry["id"] != line_id for entry in history(project, feature)):
+        line = {"v": FORMAT, "feature": feature, "type": kind, "id": line_id, "at": time.time()}
+        journal.append(project.record_file, line | facts)
+
+
+def history(project: Project, feature: str) -> list[Entry]:
+    """A feature's lines, oldest first. Only those that mention it are parsed."""
+    data, name = _content(project), json.dumps(feature).encode()
+    lines, end = [], 0
+    while (found := data.find(name, end)) >= 0:
+        end = data.find(b"\n", found)
+        lines.append(data[data.rfind(b"\n", 0, found) + 1 : end])
+    return _by_feature(project, lines)[feature]
+
+
+def milestones(project: Project) -> dict[str, list[Entry]]:
+    """Every feature's lines, less those of single phases, which are most of the file."""
+    lines = _content(project).split(b"\n")
+    return _by_feature(project, [line for line in lines if b'"type": "phase"' not in line])
+
+
+def last(entries: list[Entry], *kinds: str) -> Entry | None:
+    return next((entry for entry in reversed(entries) if entry["type"] in kinds), None)
+
+
+def _content(project: Project) -> bytes:
+    data = project.record_file.read_bytes() if project.record_file.exists() else b""
+    return data + b"\n"
+
+
+def _by_feature(project: Project, lines: list[bytes]) -> dict[str, list[Entry]]:
+    found: dict[str, dict[str, Entry]] = defaultdict(dict)
+    for entry in journal.parse(lines):
+        if isinstance(entry.get("v"), int) and entry["v"] > FORMAT:
+            raise BadInput(
+                f"{project.show(project.record_file)} was written by a newer flowplan. Upgrade it."
+            )
+        if entry.keys() >= {"feature", "type", "id", "at"}:
+            found[entry["feature"]][entry["id"]] = entry
+    ordered = {
+        feature: sorted(entries.values(), key=lambda entry: entry["at"])
+        for feature, entries in found.items()
+    }
+    return defaultdict(list, ordered)

@@ -1,0 +1,95 @@
+"""Snapshots, merges and comparisons that touch neither a working tree nor its index."""
+
+import shutil
+import tempfile
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import NamedTuple
+
+from flowplan.git.repo import GitError, Repo
+
+SUBMODULE = "160000"
+# Users' diff settings must not change what flowplan reads.
+PLAIN_DIFF = ("--no-color", "--no-ext-diff", "--no-textconv", "--src-prefix=a/", "--dst-prefix=b/")
+
+
+class Change(NamedTuple):
+    path: str
+    status: str  # A, M, D or T
+    mode: str
+    blob: str
+
+
+class Merge(NamedTuple):
+    tree: str  # With markers in it, if there are conflicts.
+    conflicts: list[str]
+
+
+@contextmanager
+def spare_index(repo: Repo, copy_of: Path | None = None) -> Iterator[Repo]:
+    with tempfile.TemporaryDirectory(prefix="flowplan-") as folder:
+        index = Path(folder, "index")
+        if copy_of and copy_of.exists():
+            shutil.copy2(copy_of, index)  # With its time, which git needs to spot recent edits.
+        yield repo.with_env(GIT_INDEX_FILE=str(index))
+
+
+def snapshot(repo: Repo, *, as_in: str = "HEAD", frozen: Iterable[str] = ()) -> str:
+    """The tree of what is on disk, new files included. `frozen` paths are as in `as_in`."""
+    with spare_index(repo, repo.git_path("index")) as spare:
+        code, _, errors = spare.attempt("add", "--all", "--ignore-errors")
+        # A nested repository with no commit cannot be added, and is no reason to stop.
+        if code and "does not have a commit checked out" not in errors:
+            raise GitError(f"git cannot read {repo.path}: {errors.strip()[-300:]}")
+        spare.run_on(frozen, "reset", "--quiet", "--no-refresh", as_in)
+        return spare.run("write-tree")
+
+
+def changes(repo: Repo, old: str, new: str) -> list[Change]:
+    fields = repo.paths("diff-tree", "-r", "--no-renames", "--ignore-submodules=none", old, new)
+    found = []
+    for header, path in zip(fields[::2], fields[1::2], strict=True):
+        _, mode, _, blob, status = header.split()
+        found.append(Change(path, status, mode, blob))
+    return found
+
+
+def deleted(repo: Repo, old: str, new: str) -> list[str]:
+    """Files that are gone, as opposed to moved."""
+    return repo.paths("diff-tree", "-r", "-M", "--diff-filter=D", "--name-only", old, new)
+
+
+def diff(repo: Repo, old: str, new: str, *pathspecs: str) -> str:
+    return repo.run("diff", *PLAIN_DIFF, "-M", old, new, "--", *pathspecs) + "\n"
+
+
+def merge(repo: Repo, ours: str, theirs: str) -> Merge:
+    """Merge two commits that share history."""
+    code, out, errors = repo.attempt(
+        "merge-tree", "--write-tree", "--name-only", "--no-messages", "-z", ours, theirs
+    )
+    if code not in (0, 1) or not out:
+        raise GitError(f"git could not merge: {errors.strip()} flowplan needs git 2.38 or newer.")
+    tree, *conflicts = [field for field in out.split("\0") if field]
+    return Merge(tree, conflicts or (["(renamed folders)"] if code else []))
+
+
+def merge_trees(repo: Repo, base: str, ours: str, theirs: str) -> Merge:
+    """Merge from a chosen base. Before 2.40, git can be told of one only through history."""
+    root = repo.store(f"{base}^{{tree}}", None, "base")
+    sides = (repo.store(f"{side}^{{tree}}", root, "side") for side in (ours, theirs))
+    return merge(repo, *sides)
+
+
+def set_entries(repo: Repo, entries: Iterable[Change]) -> None:
+    """Put these entries in the index, or take them out."""
+    lines = "".join(f"{entry.mode} {entry.blob}\t{entry.path}\0" for entry in entries)
+    repo.run("update-index", "-z", "--index-info", stdin=lines)
+
+
+def with_entries(repo: Repo, tree: str, entries: Iterable[Change]) -> str:
+    with spare_index(repo) as spare:
+        spare.run("read-tree", tree)
+        set_entries(spare, entries)
+        return spare.run("write-tree")

@@ -1,0 +1,69 @@
+"""Making, resetting and removing worktrees, with their submodules."""
+
+import shutil
+from pathlib import Path
+
+from flowplan.git.repo import Repo
+from flowplan.git.trees import SUBMODULE
+from flowplan.project.locks import locked
+
+
+def add(repo: Repo, path: Path, commit: str, lock: Path) -> None:
+    """Register an empty worktree. Filling it is the slow part, and needs no lock."""
+    with locked(lock):
+        repo.run("worktree", "add", "-f", "-f", "--detach", "--no-checkout", str(path), commit)
+
+
+def listed(repo: Repo) -> list[Path]:
+    lines = repo.run("worktree", "list", "--porcelain", "-z").split("\0")
+    return [Path(line.removeprefix("worktree ")) for line in lines if line.startswith("worktree ")]
+
+
+def remove(repo: Repo, path: Path, lock: Path) -> None:
+    """The caller has saved whatever matters in it."""
+    shutil.rmtree(path, ignore_errors=True)
+    with locked(lock):
+        repo.attempt("worktree", "remove", "-f", "-f", str(path))
+        # Claude Code puts each of its worktrees on a branch of its own.
+        if path.name.startswith("agent-"):
+            repo.attempt("branch", "-D", f"worktree-{path.name}")
+
+
+def is_worktree(path: Path) -> bool:
+    """Without its `.git`, git commands in the folder would reach the user's checkout."""
+    return (path / ".git").is_file()
+
+
+def submodules(repo: Repo) -> dict[str, str]:
+    """Each submodule's path and the commit that HEAD records for it."""
+    if not (repo.path / ".gitmodules").exists():
+        return {}
+    entries = (entry.split("\t", 1) for entry in repo.paths("ls-tree", "-r", "HEAD"))
+    return {path: info.split()[2] for info, path in entries if info.startswith(SUBMODULE)}
+
+
+def fill_submodules(worktree: Repo, checkout: Path) -> None:
+    """Clone from the user's own copies, so that nothing is fetched."""
+    for path, commit in submodules(worktree).items():
+        source, inner = checkout / path, Repo(worktree.path / path)
+        if not (source / ".git").exists():
+            continue
+        if not (inner.path / ".git").exists():
+            worktree.run("clone", "-q", "--shared", "--no-checkout", str(source), str(inner.path))
+        inner.run("checkout", "-q", "-f", "--detach", commit)
+        inner.run("clean", "-ffdq")
+        fill_submodules(inner, source)
+
+
+def edited_submodules(worktree: Repo, base: str) -> list[str]:
+    edited = []
+    for path in submodules(worktree):
+        inner = Repo(worktree.path / path)
+        if not (inner.path / ".git").exists():
+            changed = inner.path.is_dir() and any(inner.path.iterdir())
+        else:
+            moved = inner.resolve("HEAD") != worktree.ask("rev-parse", f"{base}:{path}")
+            changed = moved or bool(inner.run("status", "--porcelain"))
+        if changed:
+            edited.append(path)
+    return edited
