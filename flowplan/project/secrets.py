@@ -1,0 +1,191 @@
+"""Keeping secrets out of what flowplan writes: env files' values, and text shaped like one.
+
+Every pattern starts at a boundary and is possessive or bounded, so the time is linear.
+"""
+
+import re
+from collections.abc import Callable, Iterator
+from urllib.parse import quote
+
+from flowplan.project.layout import Project
+
+MASK = "[masked]"
+
+Span = tuple[int, int]
+
+_TOKENS = {
+    "AWS access key": r"(?:AKIA|ASIA)[A-Z2-7]{16}\b",
+    "GitHub token": r"gh[pousr]_[A-Za-z0-9]{30,}+|github_pat_\w{40,}+",
+    "GitLab token": r"gl(?:pat|rt|dt|ptt)-[\w-]{20,}+",
+    "Anthropic key": r"sk-ant-[\w-]{20,}+",
+    "OpenAI key": r"sk-(?:proj|svcacct|admin|or)-[\w-]{20,}+|sk-[A-Za-z0-9]{20,}+",
+    "Stripe key": r"[sr]k_(?:live|test)_[A-Za-z0-9]{16,}+|whsec_[A-Za-z0-9]{24,}+",
+    "Slack token": r"(?:xox[abeprs]|xapp)-\d[\w-]{10,}+",
+    "Google key": r"AIza[\w-]{35,}+|GOCSPX-[\w-]{24,}+|ya29\.[\w-]{30,}+",
+    "npm token": r"npm_[A-Za-z0-9]{36,}+",
+    "PyPI token": r"pypi-AgE[\w-]{40,}+",
+    "Hugging Face token": r"hf_[A-Za-z0-9]{34,}+",
+    "SendGrid key": r"SG\.[\w-]{22}\.[\w-]{43,}+",
+    "DigitalOcean token": r"do[por]_v1_[a-f0-9]{64,}+",
+    "Telegram token": r"(?:bot)?\d{8,10}:AA[\w-]{33,}+",
+    "webhook address": r"hooks\.slack\.com/services/T\w++/B\w++/\w{20,}+"
+    r"|discord(?:app)?\.com/api/webhooks/\d++/[\w-]{40,}+",
+    "JWT": r"eyJ[\w-]{8,}+\.eyJ[\w-]{4,}+\.[\w-]{8,}+",
+}
+_TOKEN = re.compile(
+    r"(?:(?<![\w-])|(?<=\\[nt]))(?:" + "|".join(f"({form})" for form in _TOKENS.values()) + ")",
+    re.ASCII,
+)
+# What lies between a key's lines once it is in JSON, source code, a quotation or a diff.
+_GAP = r"""(?:[\s"'>,]|\\[nr]|(?<=\n)[-+](?!-))*+"""
+_PRIVATE_KEY = re.compile(
+    r"-----BEGIN [A-Z ]{0,20}PRIVATE KEY(?: BLOCK)?-----"
+    rf"(?:{_GAP}(?:Proc-Type|DEK-Info|Version|Comment): [^\n\\]{{0,200}}+){{0,4}}+"
+    rf"(?:{_GAP}[A-Za-z0-9+/=]{{16,}}+)++"
+    rf"(?:(?:{_GAP}[A-Za-z0-9+/=]++){{0,2}}+{_GAP}-----END [A-Z ]{{0,40}}+-----)?"
+)
+_URL_PASSWORD = re.compile(r"""://(?P<user>[^\s/:@"']{0,100}+):(?P<secret>[^\s/"'`]{1,200})@\w""")
+_AUTHORIZATION = re.compile(
+    r"""(?i:\bbearer|authorization["']?[:=] ?["']?(?:basic|token)) ++(?P<secret>[\w.~+/-]{8,}+=*+)"""
+)
+_SECRET_WORD = r"pass(?:word|wd|phrase)|secret|token|(?:api|access|account|private|secret)[_-]?key"
+_ASSIGNMENT = re.compile(
+    rf"(?i:{_SECRET_WORD})"
+    r"""(?:\\?["'`]|\*\*)?[ \t]{0,40}+(?:: ?str ?=|:=|=>|[:=])[ \t]{0,40}+"""
+    r"""(?:\\?(?P<quote>["'`])(?P<secret>[^\s"'`\\]{6,500}+)\\?(?P=quote)"""
+    r"""|(?P<bare>[\w+/!@#%^*~.$-]{8,500}+={0,2}+)(?![\w(\[{<]))"""
+)
+_OPTION = re.compile(rf"--(?i:{_SECRET_WORD}) ++(?P<secret>[\w+/!@#%^*~.-]{{8,}}+)")
+_PLACEHOLDER = re.compile(
+    r"^[$%<\[(*]|[{}<>]|\.\.\.|…|x{4}|\*{3}|example|change[_-]?(me|this)|placeholder|dummy|fake"
+    r"|redacted|your[_-]|^(my|the|some|test|db)?[_-]?(pass(word|wd)?|pwd?|secret|token|key)$",
+    re.IGNORECASE,
+)
+
+_ENV_TEMPLATE = re.compile(r"example|sample|template|\b(dist|tmpl|tpl|schema)\b", re.IGNORECASE)
+_ENV_LINE = re.compile(
+    r"""^[ \t]*+(?:export[ \t]++)?(?P<name>[\w.-]++)[ \t]*+[=:][ \t]*+"""
+    r"""(?:"(?P<double>(?:[^"\\]|\\.)*+)"|'(?P<single>[^']*+)'|(?P<bare>[^\n]*+))""",
+    re.MULTILINE,
+)
+_SECRET_NAME = re.compile(r"PASS|PWD|SECRET|TOKEN|KEY|CREDENTIAL|SALT|PRIVATE|DSN")
+_HARMLESS_NAME = re.compile(
+    r"(^|_)(ENV|ENVIRONMENT|PORT|REGION|LEVEL|MODULE|MODEL|TZ|TIMEZONE|DIR|PATH|FILE|VERSION|LANG"
+    r"|LOCALE|MODE|NAME|TITLE|DRIVER|BACKEND|ENGINE|APP|OPTIONS|TIMEOUT|TTL|ALGORITHM|PYTHONPATH)$"
+)
+_TRIVIAL = re.compile(
+    r"true|false|null|none|(dis|en)abled|development|production|staging|test(ing)?|local|default"
+    r"|postgres(ql)?|mysql|redis|root|admin|guest|user(name)?|masked|required|optional"
+    r"|([\w+]+://)?(localhost|127\.0\.0\.1|0\.0\.0\.0)(:\d+)?(/[\w/.-]*)?|sqlite:[\w/.:-]*",
+    re.IGNORECASE,
+)
+
+
+def mask(text: str, project: Project) -> str:
+    values = {value for _, value in _env_secrets(project)}
+    # Masking one secret can bare the edge of a neighbour, so go on until none is left.
+    while True:
+        spans = [span for _, span in _credentials(text)]
+        spans += [span for value in values for span in _occurrences(value, text)]
+        masked = _cover(text, spans)
+        if masked == text:
+            return text
+        text = masked
+
+
+def find_credentials(text: str) -> list[str]:
+    """The kinds of credential in the text, never their values."""
+    return list(dict.fromkeys(kind for kind, _ in _credentials(text)))
+
+
+def find_secrets(text: str, project: Project) -> list[str]:
+    """`find_credentials`, and the env files' passwords and keys that the text holds."""
+    return find_credentials(text) + [
+        f"the value of {name}"
+        for name, value in _env_secrets(project)
+        if _SECRET_NAME.search(name.upper()) and any(_occurrences(value, text))
+    ]
+
+
+def is_env_file(name: str) -> bool:
+    """True for `.env` and `.env.local`, but not for the `.env.example` that is meant for git."""
+    return bool(re.match(r"\.env(rc)?($|[._-])", name)) and not _ENV_TEMPLATE.search(name)
+
+
+def _credentials(text: str) -> Iterator[tuple[str, Span]]:
+    kinds = list(_TOKENS)
+    for found in _TOKEN.finditer(text):
+        if "xxxxxxxx" not in found[0].lower():
+            yield kinds[(found.lastindex or 1) - 1], found.span()
+    for found in _PRIVATE_KEY.finditer(text):
+        yield "private key", found.span()
+    for found in _URL_PASSWORD.finditer(text):
+        if found["secret"] != found["user"] and not _is_stand_in(found["secret"]):
+            yield "password in a URL", found.span("secret")
+    rules: list[tuple[str, re.Pattern[str], Callable[[str], bool]]] = [
+        ("authorization header", _AUTHORIZATION, _looks_real),
+        ("password or key", _ASSIGNMENT, _looks_real),
+        ("password or key", _OPTION, _looks_real),
+    ]
+    for kind, pattern, is_real in rules:
+        for found in pattern.finditer(text):
+            group = "secret" if found["secret"] else "bare"
+            if is_real(found[group]):
+                yield kind, found.span(group)
+
+
+def _is_stand_in(value: str) -> bool:
+    return bool(len(value) < 4 or _PLACEHOLDER.search(value) or _TRIVIAL.fullmatch(value))
+
+
+def _looks_real(value: str) -> bool:
+    """Tells `hunter2!` from the names, paths and words that code assigns to a `token`."""
+    if _is_stand_in(value) or "://" in value or value.startswith(("./", "../", "~/")):
+        return False
+    has_letter = any(map(str.isalpha, value))
+    return has_letter and bool(re.search(r"\d|\w[!@#%^&*]", value))
+
+
+def _env_secrets(project: Project) -> Iterator[tuple[str, str]]:
+    for folder in {project.root, project.checkout}:
+        for path in sorted(folder.glob(".env*")):
+            if not (is_env_file(path.name) and path.is_file()):
+                continue
+            # A stray byte in a comment must not leave the file's secrets unmasked.
+            for line in _ENV_LINE.finditer(path.read_text("utf-8-sig", errors="replace")):
+                value = line["double"] or line["single"] or line["bare"] or ""
+                if line["bare"]:
+                    value = re.split(r"(?:^|\s)#", value)[0]
+                for spelling in _spellings(line["name"].upper(), value.strip()):
+                    yield line["name"], spelling
+
+
+def _spellings(name: str, value: str) -> set[str]:
+    """The ways a value can show up in output. None if masking it would only shred documents."""
+    harmless = _HARMLESS_NAME.search(name) and "@" not in value
+    if harmless or len(value) < 6 or value in MASK or _TRIVIAL.fullmatch(value):
+        return set()
+    if re.fullmatch(r"\$\{?[A-Z_]+\}?|\W+|[a-z_-]+", value) and _is_stand_in(value):
+        return set()
+    if not _SECRET_NAME.search(name) and re.fullmatch(r"[A-Za-z][a-z]{,11}|[\d.]{,9}", value):
+        return set()
+    unescaped = value.replace("\\n", "\n").replace('\\"', '"')
+    parts = [line for line in unescaped.splitlines() if len(line) >= 32 and "-----" not in line]
+    parts += [url["secret"] for url in _URL_PASSWORD.finditer(value) if _looks_real(url["secret"])]
+    return {value, unescaped, quote(unescaped, safe=""), *parts}
+
+
+def _occurrences(value: str, text: str) -> Iterator[Span]:
+    # A short value inside a longer word is a coincidence.
+    edged = rf"(?<![^\W_]){re.escape(value)}(?![^\W_])" if len(value) < 12 else re.escape(value)
+    if value in text:
+        yield from (found.span() for found in re.finditer(edged, text))
+
+
+def _cover(text: str, spans: list[Span]) -> str:
+    pieces, done = [], 0
+    for start, end in sorted(spans):
+        if start >= done:
+            pieces += [text[done:start], MASK]
+        done = max(done, end)
+    return "".join(pieces) + text[done:]
