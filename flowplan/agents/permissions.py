@@ -1,0 +1,87 @@
+"""The one policy for Claude Code's tools, whichever driver carries the turn.
+
+A hook loads this afresh for every tool call, so it imports little, and the parser only for a shell
+command.
+"""
+
+import os
+from collections.abc import Mapping
+from typing import Any, Literal, NamedTuple
+
+from flowplan.agents.bounds import Bounds
+from flowplan.shell.guard import judge
+from flowplan.shell.guard.paths import Territory, resolve
+
+_PATH_FIELDS = {
+    "Write": "file_path",
+    "Edit": "file_path",
+    "MultiEdit": "file_path",
+    "NotebookEdit": "notebook_path",
+}
+
+
+class Decision(NamedTuple):
+    # "default" leaves the call to Claude Code's own rules and prompt.
+    action: Literal["allow", "default", "ask", "deny", "hand_back"]
+    reason: str
+
+
+_DEFAULT = Decision("default", "")
+
+
+def decide(tool: str, tool_input: Mapping[str, Any], cwd: str, bounds: Bounds) -> Decision:
+    if tool in _PATH_FIELDS:
+        return _on_file(tool_input.get(_PATH_FIELDS[tool]), cwd, bounds)
+    if command := shell_command(tool, tool_input):
+        return _on_command(command, cwd, bounds, is_bash=tool in ("Bash", "Monitor"))
+    return _DEFAULT
+
+
+def shell_command(tool: str, tool_input: Mapping[str, Any]) -> str | None:
+    """The command that a tool call would run, if it runs one."""
+    command = tool_input.get("command")
+    runs_one = tool in ("Bash", "Monitor", "PowerShell") or tool.startswith("mcp__")
+    return command if runs_one and isinstance(command, str) else None
+
+
+def _territory(bounds: Bounds) -> Territory:
+    return Territory(bounds.workplace, bounds.checkout, bounds.protected, bounds.document)
+
+
+def _on_file(path: object, cwd: str, bounds: Bounds) -> Decision:
+    if not isinstance(path, str) or not path:
+        return Decision("deny", "The call names no file. Give the path of the file to write.")
+    territory = _territory(bounds)
+    path = os.path.join(cwd, os.path.expanduser(path.replace("\0", "")))
+    # After a symlink, `..` means one folder to the system and another to a tool that tidies first.
+    targets = [resolve(path, cwd), resolve(os.path.normpath(path), cwd)]
+    for verdict in map(territory.write, targets):
+        if verdict.action != "pass":
+            return Decision(verdict.action, verdict.reason)
+    if all(each == territory.document or territory.zone(each) == "workplace" for each in targets):
+        return Decision("allow", "This file is yours to write.")
+    return _DEFAULT
+
+
+def _on_command(command: str, cwd: str, bounds: Bounds, *, is_bash: bool) -> Decision:
+    from flowplan.shell.guard.checks import only_checks
+
+    verdict = judge(
+        command,
+        cwd,
+        workplace=bounds.workplace,
+        checkout=bounds.checkout,
+        protected=bounds.protected,
+        document=bounds.document,
+    )
+    if verdict.action == "ask" and command.strip() in map(str.strip, bounds.permitted):
+        return Decision("allow", "A person has allowed this command.")
+    if verdict.action != "pass" and (verdict.action != "ask" or bounds.guarded):
+        return Decision(verdict.action, verdict.reason)
+    if not is_bash:  # Read as Bash, it may mean something else: good enough only to refuse it.
+        return _DEFAULT
+    if bounds.any_shell:
+        return Decision("allow", "The settings let you run whatever the guard passes.")
+    if only_checks(command, bounds.checks, cwd, _territory(bounds)):
+        return Decision("allow", "This is an approved check.")
+    return _DEFAULT

@@ -1,0 +1,78 @@
+"""The verdicts on one step."""
+
+import re
+from collections.abc import Iterator
+
+from flowplan.shell.guard.arguments import Arguments
+from flowplan.shell.guard.effects import effects, on_path
+from flowplan.shell.guard.git_rules import git_verdicts
+from flowplan.shell.guard.paths import Territory
+from flowplan.shell.guard.steps import (
+    DOWNLOAD,
+    RUNS_DOWNLOAD,
+    Call,
+    Doubt,
+    Redirect,
+    Step,
+    is_unknown,
+)
+from flowplan.shell.guard.tables import DATABASE, IRREVERSIBLE, listed
+from flowplan.shell.guard.verdict import Verdict, ask
+from flowplan.shell.guard.wrappers import inline_code
+
+# These approve something, start a stage, or write to the checkout from wherever they are run.
+_FOR_PEOPLE = (
+    "approve reject execute-plan auto publish abandon undo init uninstall import "
+    "discovery-plan create-plan review-code write-tests"
+)
+
+
+def verdicts(step: Step, territory: Territory) -> Iterator[Verdict]:
+    if isinstance(step, Doubt):
+        yield ask(step.cause)
+    elif isinstance(step, Redirect):
+        yield from on_path("write", step.path, step.cwd, territory)
+    else:
+        yield from _on_program(step)
+        if step.program == "git":
+            yield from git_verdicts(step, territory)
+        for effect, path in effects(step) if step.local else ():
+            yield from on_path(effect, path, step.cwd, territory)
+
+
+def _on_program(call: Call) -> Iterator[Verdict]:
+    if DOWNLOAD in call.program:
+        yield ask(RUNS_DOWNLOAD.cause)
+    elif is_unknown(call.program):
+        yield ask(f"There is no telling which program `{call}` runs")
+    if _borrows_approval(call):
+        yield Verdict(
+            "deny",
+            f"`{call}` is for the user to run, not for an agent. If you need a decision, "
+            "end your reply with a line that starts with BLOCKED: and ask for it.",
+        )
+    if listed(call, DATABASE):
+        yield Verdict(
+            "hand_back",
+            f"`{call}` touches a database, so it is left for the user to run. "
+            "Carry on without it, and do not reach the database another way.",
+        )
+    for harm, table in IRREVERSIBLE.items():
+        if listed(call, table):
+            yield ask(f"`{call}` {harm}")
+
+
+def _borrows_approval(call: Call) -> bool:
+    if call.program == "flowplan-hook":
+        return True
+    if "flowplan" in (code := inline_code(call)):
+        return bool(re.search(r"""['" ](approve|reject|execute-plan)['" ]|flowplan-hook""", code))
+    if call.program != "flowplan":
+        return False
+    given = Arguments(call.args)
+    if not given.operands or call.args[1:] in (["--help"], ["-help"]):
+        return False
+    verb, *rest = given.operands
+    if verb == "config":
+        return given.has("--unset --reset") or any("=" in arg or is_unknown(arg) for arg in rest)
+    return is_unknown(verb) or verb in _FOR_PEOPLE.split()
