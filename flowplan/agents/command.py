@@ -1,0 +1,36 @@
+"""Any program as the agent: the prompt on its stdin, the reply on its stdout."""
+
+from flowplan.agents.turn import Reply, Request
+from flowplan.project.errors import FlowError, LimitReached
+from flowplan.shell.runner import Result, run_command
+
+OUT_OF_QUOTA = 75
+_NOT_RUNNABLE = (126, 127)  # The shell's own codes.
+
+
+class CommandProvider:
+    remembers = False
+
+    def __init__(self, command: str) -> None:
+        self.command = command
+
+    def take_turn(self, request: Request) -> Reply:
+        try:
+            result = run_command(
+                self.command, request.folder, request.env, stdin=request.prompt, errors_apart=True
+            )
+        except OSError as error:
+            return Reply(error=FlowError(f"The agent could not start: {error}.\nRun this again."))
+        return Reply(text=result.output.strip(), error=_error_of(result))
+
+
+def _error_of(result: Result) -> FlowError | None:
+    if result.passed:
+        return None
+    if result.code == OUT_OF_QUOTA:
+        return LimitReached("The agent is out of quota. Run this again once it has reset.")
+    said = " ".join((result.errors.strip() or result.output).split())[-400:]
+    cause = f"commands.agent exited with {result.code}" + (f": {said}" if said else ".")
+    if result.code in _NOT_RUNNABLE:
+        return FlowError(f"{cause}\nCorrect it with `flowplan config commands.agent=...`.")
+    return FlowError(f"{cause}\nFix that and run this again.")
