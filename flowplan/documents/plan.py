@@ -39,6 +39,10 @@ class Phase:
     notes: str = ""  # The phase's text outside its fields and tasks.
     line: int = field(default=0, compare=False)
 
+    @property
+    def heading(self) -> str:
+        return f"Phase {self.id}: {self.title}" if self.title else f"Phase {self.id}"
+
 
 @dataclass(frozen=True)
 class Plan:
