@@ -182,7 +182,8 @@ def _scalar(text: str) -> str | None:
 
 
 def _yaml(text: str) -> Any:
-    from ruamel.yaml import YAML, YAMLError
+    from ruamel.yaml import YAML
+    from ruamel.yaml.error import YAMLError
 
     try:
         return YAML(typ="base", pure=True).load(text)

@@ -46,7 +46,8 @@ _PRIVATE_KEY = re.compile(
 )
 _URL_PASSWORD = re.compile(r"""://(?P<user>[^\s/:@"']{0,100}+):(?P<secret>[^\s/"'`]{1,200})@\w""")
 _AUTHORIZATION = re.compile(
-    r"""(?i:\bbearer|authorization["']?[:=] ?["']?(?:basic|token)) ++(?P<secret>[\w.~+/-]{8,}+=*+)"""
+    r"""(?i:\bbearer|authorization["']?[:=] ?["']?(?:basic|token)) ++"""
+    r"(?P<secret>[\w.~+/-]{8,}+=*+)"
 )
 _SECRET_WORD = r"pass(?:word|wd|phrase)|secret|token|(?:api|access|account|private|secret)[_-]?key"
 _ASSIGNMENT = re.compile(
