@@ -16,6 +16,8 @@ Raw = str | list[str] | None
 _GROUP = "commands"
 _LINE = re.compile(r"[^\r\n]*(?:\r\n|\r|\n)|[^\r\n]+")
 _HEAD = re.compile(r"""\s*+(["']?)(?P<key>[\w$@][\w.@/ -]*+)\1\s*+[:=]""")
+# Stricter, to tell a setting from a command's next line, such as `tests/a.py::b` or `CI=1 make`.
+_SETTING = re.compile(r"""\s*+(["']?[\w.-]++["']?\s*+:(\s|$)|[a-z_.]++\s*+[:=]\s*+\w++\s*$)""")
 _CONFLICT = re.compile(r"(<{7}|={7}|>{7}|\|{7})(\s|$)")
 _QUOTED = r"""(?:"(?:[^"\\]|\\.)*+"|'(?:[^']|'')*+')"""
 # A quote with no partner is an apostrophe, and a `#` between partners is not a comment.
@@ -43,6 +45,8 @@ class Entry(NamedTuple):
         pieces = [piece for piece in pieces if piece]
         if not self.value and pieces and all(piece.startswith("- ") for piece in pieces):
             return [_scalar(piece[2:].strip()) or "" for piece in pieces]
+        if not self.value and pieces and _SETTING.match(pieces[0]):
+            raise ValueError("the next setting is indented under this one. Start it at the margin.")
         text = " ".join(pieces)
         if many and text.startswith("["):
             return list(_yaml(text))
@@ -124,7 +128,7 @@ class Flowconfig:
             if opened:
                 belongs = deeper or line.lstrip().startswith(("- ", "}"))
             else:  # An indented `key: value` here is a setting with stray spaces before it.
-                belongs = line.lstrip().startswith("]") or deeper and not _starts_entry(line)
+                belongs = line.lstrip().startswith("]") or deeper and not _SETTING.match(line)
             if not belongs:
                 break
             end = at + 1
@@ -155,11 +159,6 @@ def _is_filler(line: str) -> bool:
     return line.strip() in ("", "---", "...", "{}") or line.lstrip().startswith("#")
 
 
-def _starts_entry(line: str) -> bool:
-    head = _HEAD.match(line)
-    return head is not None and " " not in head["key"].strip()
-
-
 def _indent(line: str) -> int:
     return len(line) - len(line.lstrip())
 
@@ -178,7 +177,8 @@ def _scalar(text: str) -> str | None:
         return text[1:-1]
     if text.startswith(("'", '"')) and text.count(text[0]) == 1:
         raise ValueError("its quote is never closed. Close it.")
-    return None if text in _NULLS else text
+    # No-break spaces come with text pasted from a web page, and a shell does not split on them.
+    return None if text in _NULLS else text.replace("\xa0", " ")
 
 
 def _yaml(text: str) -> Any:
@@ -198,7 +198,8 @@ def _render(value: object) -> str:
     if not isinstance(value, str):
         return json.dumps(value, ensure_ascii=False)
     if not value.isprintable():
-        return json.dumps(value, ensure_ascii=False)
+        quoted = json.dumps(value, ensure_ascii=False)
+        return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in quoted)
     typed = re.fullmatch(r"true|false|yes|no|on|off|null|[\d.][\w.:+-]*", value, re.IGNORECASE)
     if _PLAIN.fullmatch(value) and ": " not in value and not typed:
         return value

@@ -4,7 +4,7 @@ Every pattern starts at a boundary and is possessive or bounded, so the time is 
 """
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from urllib.parse import quote
 
 from flowplan.project.layout import Project
@@ -57,8 +57,12 @@ _ASSIGNMENT = re.compile(
     r"""|(?P<bare>[\w+/!@#%^*~.$-]{8,500}+={0,2}+)(?![\w(\[{<]))"""
 )
 _OPTION = re.compile(rf"--(?i:{_SECRET_WORD}) ++(?P<secret>[\w+/!@#%^*~.-]{{8,}}+)")
+# Unquoted, these are an attribute, a type and a variable.
+_CODE = re.compile(
+    r"[A-Za-z_]\w*+(\.[A-Za-z_]\w*+)++|\w*(Key|Token|Type|Str)s?|[a-z]++\d{,3}+(_[a-z]++\d{,3}+)++"
+)
 _PLACEHOLDER = re.compile(
-    r"^[$%<\[(*]|[{}<>]|\.\.\.|…|x{4}|\*{3}|example|change[_-]?(me|this)|placeholder|dummy|fake"
+    r"^[$%<\[(*]|^#[\da-f]{6}$|[{}<>]|\.\.\.|…|x{4}|\*{3}|example|change[_-]?(me|this)|placeholder|dummy|fake"
     r"|redacted|your[_-]|^(my|the|some|test|db)?[_-]?(pass(word|wd)?|pwd?|secret|token|key)$",
     re.IGNORECASE,
 )
@@ -123,16 +127,13 @@ def _credentials(text: str) -> Iterator[tuple[str, Span]]:
     for found in _URL_PASSWORD.finditer(text):
         if found["secret"] != found["user"] and not _is_stand_in(found["secret"]):
             yield "password in a URL", found.span("secret")
-    rules: list[tuple[str, re.Pattern[str], Callable[[str], bool]]] = [
-        ("authorization header", _AUTHORIZATION, _looks_real),
-        ("password or key", _ASSIGNMENT, _looks_real),
-        ("password or key", _OPTION, _looks_real),
-    ]
-    for kind, pattern, is_real in rules:
-        for found in pattern.finditer(text):
-            group = "secret" if found["secret"] else "bare"
-            if is_real(found[group]):
-                yield kind, found.span(group)
+    for found in _AUTHORIZATION.finditer(text):
+        if _looks_real(found["secret"]):
+            yield "authorization header", found.span("secret")
+    for found in (*_ASSIGNMENT.finditer(text), *_OPTION.finditer(text)):
+        group = "secret" if found["secret"] else "bare"
+        if _looks_real(found[group]) and not (group == "bare" and _CODE.fullmatch(found[group])):
+            yield "password or key", found.span(group)
 
 
 def _is_stand_in(value: str) -> bool:
@@ -144,7 +145,8 @@ def _looks_real(value: str) -> bool:
     if _is_stand_in(value) or "://" in value or value.startswith(("./", "../", "~/")):
         return False
     has_letter = any(map(str.isalpha, value))
-    return has_letter and bool(re.search(r"\d|\w[!@#%^&*]", value))
+    scrambled = len(re.findall(r"[a-z][A-Z]", value)) > max(3, len(value) / 5)
+    return has_letter and (scrambled or bool(re.search(r"\d|\w[!@#%^&*]", value)))
 
 
 def _env_secrets(project: Project) -> Iterator[tuple[str, str]]:
@@ -163,10 +165,11 @@ def _env_secrets(project: Project) -> Iterator[tuple[str, str]]:
 
 def _spellings(name: str, value: str) -> set[str]:
     """The ways a value can show up in output. None if masking it would only shred documents."""
-    harmless = _HARMLESS_NAME.search(name) and "@" not in value
+    harmless = _HARMLESS_NAME.search(name) and not _SECRET_NAME.search(name) and "@" not in value
     if harmless or len(value) < 6 or value in MASK or _TRIVIAL.fullmatch(value):
         return set()
-    if re.fullmatch(r"\$\{?[A-Z_]+\}?|\W+|[a-z_-]+", value) and _is_stand_in(value):
+    # A reference to another variable, or `changeme` and its kind.
+    if re.fullmatch(r"\$\{?[A-Z_]+\}?|\W+|[a-z]+", value) and _is_stand_in(value):
         return set()
     if not _SECRET_NAME.search(name) and re.fullmatch(r"[A-Za-z][a-z]{,11}|[\d.]{,9}", value):
         return set()

@@ -53,7 +53,8 @@ def _inner_paths(texts: tuple[str, ...]) -> tuple[str, ...]:
     paths = [PurePosixPath(text.strip()) for text in texts if text.strip()]
     for path in paths:
         outside = path.is_absolute() or not path.parts or path.parts[0] == "~"
-        if outside or "\0" in str(path) or {"..", ".git", ".flowplan"} & set(path.parts):
+        malformed = re.search(r"\x00|[^/]\*\*|\*\*[^/]", str(path))
+        if outside or malformed or {"..", ".git", ".flowplan", ".claude"} & set(path.parts):
             raise ValueError
     return tuple(dict.fromkeys(map(str, paths)))
 
@@ -173,7 +174,12 @@ def nearest_key(typed: str, cutoff: float = 0.8) -> str | None:
     if not group and last in COMMANDS or difflib.get_close_matches(group, ["commands"], 1, 0.75):
         names = difflib.get_close_matches(last, COMMANDS, 1, 0.7)
         return f"commands.{names[0]}" if names else None
-    close = difflib.get_close_matches(_letters(typed), map(_letters, KEYS), 1, cutoff)
+    stem, _, word = typed.rpartition("_")
+    if stem in KEYS and word in ("url", "msg", "dir", "key", "id"):
+        return None  # A name of its own, such as `remote_url`.
+    ours = [_letters(key) for key in KEYS]
+    close = difflib.get_close_matches(_letters(typed), ours, 1, cutoff)
+    close += [key for key in ours if len(key) > 3 and sorted(key) == sorted(_letters(typed))]
     return _BY_LETTERS[close[0]] if close else None
 
 

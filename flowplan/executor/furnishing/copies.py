@@ -7,7 +7,7 @@ from pathlib import Path
 from urllib.parse import quote
 
 from flowplan.executor.furnishing import folders
-from flowplan.executor.furnishing.finding import holds_packages
+from flowplan.executor.furnishing.finding import OWN_FOLDER, holds_packages
 from flowplan.executor.furnishing.layer import Layer
 from flowplan.executor.furnishing.outer_venv import STAND_IN, build_stand_in
 from flowplan.executor.furnishing.relocation import Relocation
@@ -31,7 +31,7 @@ class Copy:
         self._checkout, self._worktree, self._folder = checkout, worktree, folder
         self._source, self._target = source, worktree / folder
         self._layer, self._changes = layer, layer.changes(folder)
-        books = ignored_folder(worktree / ".flowplan") / "furnished"
+        books = ignored_folder(worktree / OWN_FOLDER) / "furnished"
         books.mkdir(exist_ok=True)
         self._book = books / f"{quote(folder, safe='')}.jsonl"
         self._ledger = _Ledger()
@@ -48,7 +48,9 @@ class Copy:
         source = folders.signature(self._source) if self._source else ""
         other_run = ledger.applied != [c.name for c in self._changes[: len(ledger.applied)]]
         # The user may have installed something since; the worktree's own installs matter more.
-        outdated = source != ledger.source and not (self._book.exists() and any(self._diff()))
+        outdated = source and source != ledger.source
+        if outdated and self._book.exists() and any(self._diff()):
+            outdated = False
         if other_run or outdated or not self._is_there():
             self._start_over(source)
         self._catch_up()

@@ -13,7 +13,8 @@ if TYPE_CHECKING:
     from flowplan.project.settings import Settings
 
 VENV_NAMES = (".venv", "venv", "env", ".env")
-_OURS = (".flowplan", ".claude", ".git")
+OWN_FOLDER = ".flowplan"
+_OURS = (OWN_FOLDER, ".claude", ".git")
 
 
 def find_ignored(project: Project, settings: "Settings") -> list[str]:

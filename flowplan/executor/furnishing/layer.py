@@ -82,7 +82,7 @@ class Layer:
         self._path = path
 
     def folders(self) -> list[str]:
-        return [unquote(path.name) for path in self._path.glob("*") if path.is_dir()]
+        return sorted({unquote(path.parent.name) for path in self._path.glob("*/[0-9]*")})
 
     def changes(self, folder: str) -> list[Change]:
         return [Change(path, folder) for path in sorted(self._home(folder).glob("[0-9]*"))]

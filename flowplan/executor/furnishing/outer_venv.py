@@ -9,11 +9,11 @@ import shlex
 import shutil
 from pathlib import Path
 
-from flowplan.executor.furnishing.finding import is_venv
+from flowplan.executor.furnishing.finding import OWN_FOLDER, is_venv
 from flowplan.executor.furnishing.folders import remove
 from flowplan.executor.furnishing.relocation import PathSwap, run_by
 
-STAND_IN = ".flowplan/venv"
+STAND_IN = f"{OWN_FOLDER}/venv"
 
 
 def active_venv() -> Path | None:

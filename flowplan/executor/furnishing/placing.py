@@ -4,10 +4,11 @@ import shutil
 from pathlib import Path
 
 from flowplan.executor.furnishing.copies import Copy
-from flowplan.executor.furnishing.finding import find_packages, is_built, tracked
+from flowplan.executor.furnishing.finding import OWN_FOLDER, find_packages, is_built, tracked
 from flowplan.executor.furnishing.folders import is_direct, remove
 from flowplan.executor.furnishing.layer import Layer
 from flowplan.executor.furnishing.outer_venv import STAND_IN, active_venv
+from flowplan.project.files import ignored_folder
 
 
 def furnish(checkout: Path, worktree: Path, paths: list[str], layer: Path) -> None:
@@ -15,8 +16,9 @@ def furnish(checkout: Path, worktree: Path, paths: list[str], layer: Path) -> No
     checkout, worktree = checkout.resolve(), worktree.resolve()
     if worktree == checkout:
         return
+    ignored_folder(worktree / OWN_FOLDER)
     installs = Layer(layer)
-    sources = _sources(checkout, paths)
+    sources = _sources(checkout, worktree, paths)
     for path in _free(worktree, {*sources, *installs.folders()}):
         source = sources.get(path)
         if source is None or source.is_dir():
@@ -32,7 +34,7 @@ def keep_installed(checkout: Path, worktree: Path, paths: list[str], layer: Path
     checkout, worktree = checkout.resolve(), worktree.resolve()
     if worktree == checkout:
         return False
-    sources = _sources(checkout, paths)
+    sources = _sources(checkout, worktree, paths)
     kept = [
         Copy(checkout, worktree, folder, sources.get(folder), Layer(layer)).keep()
         for folder in (*find_packages(worktree), STAND_IN)
@@ -40,10 +42,10 @@ def keep_installed(checkout: Path, worktree: Path, paths: list[str], layer: Path
     return any(kept)
 
 
-def _sources(checkout: Path, paths: list[str]) -> dict[str, Path]:
+def _sources(checkout: Path, worktree: Path, paths: list[str]) -> dict[str, Path]:
     sources = {path: (checkout / path).resolve() for path in paths if (checkout / path).exists()}
     active = active_venv()
-    if active and active not in sources.values():
+    if active and active not in sources.values() and not active.is_relative_to(worktree):
         sources[STAND_IN] = active
     return sources
 

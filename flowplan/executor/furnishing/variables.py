@@ -44,7 +44,7 @@ def environment(checkout: Path, worktree: Path, root: Path) -> dict[str, str]:
 
 
 def _choose_venv(checkout: Path, worktree: Path, upward: list[Path]) -> Path | None:
-    """The active one if it belongs to this checkout, else the project's nearest, else the active."""
+    """The project's nearest, unless the active one belongs to this checkout."""
     candidates = [folder / name for folder in upward for name in VENV_NAMES]
     if active := active_venv():
         twin = Path(_twin(str(active), checkout, worktree))
