@@ -1,6 +1,7 @@
 """Claude Code as the agent, through the Agent SDK. Each turn is one run of the program."""
 
 import asyncio
+import logging
 import os
 from collections import deque
 from typing import NamedTuple
@@ -34,6 +35,9 @@ _DEFAULTS = {
     "CLAUDE_CODE_DISABLE_AUTO_MEMORY": "1",
     "CLAUDE_CODE_DISABLE_GIT_INSTRUCTIONS": "1",
 }
+
+# Failures reach the user through the reply. With no handler, Python would print them as well.
+logging.getLogger("claude_agent_sdk").addHandler(logging.NullHandler())
 
 
 class ClaudeProvider:
@@ -98,8 +102,9 @@ class _Turn:
     async def _follow(self, client: ClaudeSDKClient) -> ResultMessage | None:
         async for message in client.receive_response():
             match message:
-                case SystemMessage(subtype="init", data=data):
-                    self.reply.session = str(_Session(data["session_id"], self.earlier.spent))
+                case SystemMessage(subtype="init"):
+                    # It was found. A new conversation is sure to be on disk only once it ends.
+                    self.reply.session = self.request.session
                 case SystemMessage(subtype="api_retry", data=data):
                     # One retry may renew a token. Ten would make a bad key look like a hang.
                     if data["error"] == self.trouble == _BAD_SIGN_IN:

@@ -73,7 +73,8 @@ class Request:
 
     @property
     def cwd(self):
-        return Path(re.findall(r"(?:Primary working|Working) directory: (.+)", self.text)[-1])
+        named = re.findall(r"(?:Primary working|Working) directory: (.+)", self.text)
+        return Path(named[-1].partition(" (was /")[0])
 
     def __repr__(self):
         return f"<{self.agent_id or 'main'} step {self.step}: {self.latest[-300:]!r}>"
