@@ -165,7 +165,8 @@ def _env_secrets(project: Project) -> Iterator[tuple[str, str]]:
 
 def _spellings(name: str, value: str) -> set[str]:
     """The ways a value can show up in output. None if masking it would only shred documents."""
-    harmless = _HARMLESS_NAME.search(name) and not _SECRET_NAME.search(name) and "@" not in value
+    telling = _SECRET_NAME.search(name) or re.search(r"@|[A-Za-z0-9]{20}", value)
+    harmless = _HARMLESS_NAME.search(name) and not telling
     if harmless or len(value) < 6 or value in MASK or _TRIVIAL.fullmatch(value):
         return set()
     # A reference to another variable, or `changeme` and its kind.
