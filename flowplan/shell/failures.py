@@ -82,7 +82,7 @@ def _pytest(lines: list[str]) -> list[str]:
         elif section in ("FAILURES", "ERRORS"):
             if found := re.fullmatch(r"_+ (?:ERROR (?:collecting|at \w+ of) )?([^_ ].*?) _+", line):
                 headed.append(found[1])
-        elif found := re.fullmatch(r"(\S+::.+) (?:FAILED|ERROR)(?: +\[.*\])?", line):
+        elif found := re.fullmatch(r"(\S+\.\w+::.+) (?:FAILED|ERROR)(?: +\[.*\])?", line):
             verbose.append(found[1])
     return summarised or headed or verbose
 

@@ -25,7 +25,9 @@ def judge(
     # Imported here, so that a hook which only judges a path does not load the parser.
     from flowplan.shell.guard.reading import read
     from flowplan.shell.guard.rules import verdicts
+    from flowplan.shell.guard.steps import readable
 
     territory = Territory(workplace, checkout, protected, document)
     steps = read(command, cwd, territory)
-    return worst(verdict for step in steps for verdict in verdicts(step, territory))
+    action, reason = worst(verdict for step in steps for verdict in verdicts(step, territory))
+    return Verdict(action, readable(reason))

@@ -3,6 +3,9 @@
 from collections.abc import Iterable, Sequence
 from fnmatch import fnmatchcase
 
+# How package managers and wrappers are told which folder to work in.
+FOLDER_OPTIONS = "-C --chdir --cwd --dir --directory --prefix"
+
 
 class Arguments:
     """Options and operands, the way getopt would part them.

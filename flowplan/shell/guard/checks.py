@@ -3,6 +3,7 @@
 The comparison is of text, piece by piece, and what is not recognised is not approved.
 """
 
+import os
 import re
 from collections.abc import Iterator, Sequence
 from itertools import groupby
@@ -41,8 +42,10 @@ def only_checks(command: str, checks: Sequence[str], cwd: str, territory: Territ
             return False
         if entered := re.fullmatch(rf"cd +({_LITERAL})", pieces[0]):
             name = entered[1].strip("'\"")
-            folder = resolve(name, folder)
-            if name in ("", "-") or territory.zone(folder) != "workplace":
+            physical = resolve(name, folder)
+            folder = os.path.normpath(os.path.join(folder, name))  # `cd` undoes `..` as typed.
+            zones = {territory.zone(physical), territory.zone(resolve(folder, "/"))}
+            if name in ("", "-") or zones != {"workplace"}:
                 return False
         pieces = pieces[len(part) if part else 1 :]
         while len(pieces) > 1 and pieces[0] in ("|", "|&") and re.fullmatch(_FILTER, pieces[1]):

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from itertools import islice
 from typing import Literal
 
-from flowplan.shell.guard.arguments import Arguments
+from flowplan.shell.guard.arguments import FOLDER_OPTIONS, Arguments
 from flowplan.shell.guard.outputs import found_by
 from flowplan.shell.guard.paths import Territory, resolve, within
 from flowplan.shell.guard.steps import SOME_FILE, Call, is_unknown, shown
@@ -71,15 +71,14 @@ def on_path(effect: Effect, path: str, cwd: str, territory: Territory) -> Iterat
         elif effect == "delete":
             yield ask(f"This removes a path that is only known when it runs ({shown(path)})")
         return
-    for match in (whole, *_matches(path, cwd)):
+    for match in (whole, *matches(path, cwd)):
         target = resolve(match, cwd, follow=effect in ("write", "create"))
         if effect == "create" and within(territory.document or territory.workplace, target):
             continue
-        verdict = territory.delete(target) if effect == "delete" else territory.write(target)
-        yield verdict._replace(reason=verdict.reason.replace(target, shown(target)))
+        yield territory.delete(target) if effect == "delete" else territory.write(target)
 
 
-def _matches(path: str, cwd: str) -> list[str]:
+def matches(path: str, cwd: str) -> list[str]:
     if not any(wildcard in path for wildcard in "*?["):
         return []
     return list(islice(glob.iglob(path, root_dir=cwd), _MOST_MATCHES))
@@ -93,7 +92,7 @@ def effects(call: Call) -> Effects:
         paths = Arguments(call.args, options).values(options)
         yield from (("write", path) for path in paths if path != "-")
     if listed(call, _INSTALLERS):
-        options = "--prefix -C --dir --cwd --directory --project"
+        options = f"{FOLDER_OPTIONS} --project"
         yield "write", Arguments(call.args, options).value(options) or "."
     if listed(call, _FORMATTERS):
         operands = Arguments(call.args, "--config -c --ignore-path").operands

@@ -25,6 +25,15 @@ _READING_VERBS = {
     "lfs": "ls-files status env version",
     "sparse-checkout": "list",
 }
+# subcommand: its options that take a value
+_VALUED = {
+    "config": "-f --file --type --default",
+    "clean": "-e --exclude",
+    "push": "-o --push-option",
+    "clone": "-b --branch -o -c --depth",
+    "init": "-b --initial-branch",
+    "commit": "-m --message -F",
+}
 _LISTING = "-l --list --contains --no-contains --merged --no-merged --points-at"
 _REF_EDITS = (
     "-d -D -m -M -c -C -f -u --delete --move --copy --force --set-upstream-to --unset-upstream"
@@ -44,7 +53,7 @@ def git_verdicts(call: Call, territory: Territory) -> Iterator[Verdict]:
     verb, *args = options.operands
     if is_unknown(verb) or any(value.startswith("alias.") for value in options.values("-c")):
         yield ask(f"There is no telling which git command `{call}` runs")
-    given = Arguments(args, "--format --sort --file --type --default --depth --branch")
+    given = Arguments(args, _VALUED.get(verb, "--format --sort"))
     if _only_reads(verb, args, given):
         return
     if verb == "push":
@@ -57,6 +66,10 @@ def git_verdicts(call: Call, territory: Territory) -> Iterator[Verdict]:
             made = given.operands[1:] if verb == "clone" else given.operands
             yield from on_path("write", made[-1] if made else ".", folder, territory)
             return
+        if verb == "config":
+            for file in given.values("-f --file"):
+                yield from on_path("write", file, folder, territory)
+                return
         for path in elsewhere or ["."]:
             yield from _change(call, verb, args, given, resolve(path, folder), territory)
 
@@ -70,7 +83,7 @@ def _only_reads(verb: str, args: list[str], given: Arguments) -> bool:
             return not given.has(_REF_EDITS) and (not given.operands or given.has(_LISTING))
         case "config":
             asks = given.has("-l --list --get --get-all --get-regexp") or first in ("get", "list")
-            one_key = len(given.operands) == (2 if given.has("-f") else 1) and first != "edit"
+            one_key = len(given.operands) == 1 and first != "edit"
             return asks or one_key and not given.has(_CONFIG_EDITS)
         case "reflog":
             return first not in ("expire", "delete", "drop")

@@ -11,6 +11,7 @@ _FILTERS = {"cat", "sort", "uniq", "head", "tail", "tee", "grep", "egrep", "tac"
 # What these print is meant for `eval`, and only sets the shell up.
 _SHELL_SETUP = {"pyenv", "rbenv", "nodenv", "fnm", "conda", "mamba", "micromamba", "direnv"}
 _SHELL_SETUP |= {"mise", "brew", "opam", "ssh-agent"}
+_SETUP_VERBS = ("init", "env", "shell*", "export", "hook", "activate", "-s")
 
 
 def printed(call: Call, territory: Territory) -> str:
@@ -51,7 +52,12 @@ def printed(call: Call, territory: Territory) -> str:
     return UNKNOWN
 
 
-_SETUP_VERBS = ("init", "env", "shell*", "export", "hook", "activate", "-s")
+def saved_by(download: Call) -> list[str]:
+    """The files that a download is kept in."""
+    naming = "-O --output-document" if download.program == "wget" else "-o --output"
+    given = Arguments(download.args, naming)
+    keeps_name = download.program in ("wget", "tee") or given.has("-O --remote-name")
+    return given.values(naming) or (given.operands if keeps_name else [])
 
 
 def found_by(find: Call) -> list[str]:

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from tree_sitter import Node
 
 from flowplan.shell.guard.arguments import Arguments
-from flowplan.shell.guard.outputs import printed
+from flowplan.shell.guard.outputs import printed, saved_by
 from flowplan.shell.guard.paths import Territory, temp_folder
 from flowplan.shell.guard.steps import (
     DOWNLOAD,
@@ -26,6 +26,7 @@ from flowplan.shell.guard.wrappers import started_by
 
 MOST_CALLS = 5000
 MOST_NESTING = 24
+_LONGEST_VALUE = 100_000
 
 # Variables that are set by the time a command runs, or by custom name a program.
 _USUAL = {"$": "0", "?": "0", "RANDOM": "0", "USER": "user", "FLOWPLAN_HOOK": "flowplan-hook"}
@@ -168,7 +169,8 @@ class _Reader:
         name = text(node.child_by_field_name("name"))
         value = self._expander(shell).value(node.child_by_field_name("value"))
         appends = any(child.type == "+=" for child in node.children)
-        target.variables[name] = (shell.variables.get(name, UNKNOWN) if appends else "") + value
+        value = shell.variables.get(name, UNKNOWN) + value if appends else value
+        target.variables[name] = value if len(value) <= _LONGEST_VALUE else UNKNOWN
 
     def _command(self, node: Node, shell: _Shell, stdin: str, outer: Sequence[Node]) -> str:
         environment = shell.fork()
@@ -192,9 +194,8 @@ class _Reader:
         call = Call(argv + stray, shell.cwd, stdin, environment.variables, shell.local)
         output = self._call(call, shell)
         if output == DOWNLOAD:
-            saved = Arguments(call.args, "-o --output").values("-o --output") + call.args
-            self._downloads |= {os.path.basename(path) for path in saved}
-            self._downloads |= {os.path.basename(step.path) for step in written}
+            saved = [*saved_by(call), *(step.path for step in written)]
+            self._downloads |= set(map(os.path.basename, saved))
         return self._after_heredoc(redirects, shell, output)
 
     def _redirect(self, nodes: Sequence[Node], shell: _Shell, stdin: str) -> tuple[str, list[str]]:
@@ -241,6 +242,8 @@ class _Reader:
         if self._nesting > MOST_NESTING or len(self.steps) > MOST_CALLS:
             raise _TooMuch
         self.steps.append(call)
+        if os.path.basename(call.argv[0]) in self._downloads:
+            self.steps.append(RUNS_DOWNLOAD)
         self._nesting += 1
         output = self._in_this_shell(call, shell)
         if output is None:
@@ -254,8 +257,6 @@ class _Reader:
             self.steps.append(started)
             return UNKNOWN
         if isinstance(started, Call):
-            if self._downloads and os.path.basename(started.argv[0]) in self._downloads:
-                self.steps.append(RUNS_DOWNLOAD)
             return self._call(
                 started, shell if by.program in ("command", "builtin") else shell.fork()
             )
@@ -289,8 +290,6 @@ class _Reader:
             case "read":
                 line = call.stdin if call.stdin and "\n" not in call.stdin else UNKNOWN
                 shell.variables |= dict.fromkeys(filter(str.isidentifier, operands), line)
-            case name if name.startswith("./") and name[2:] in self._downloads:
-                self.steps.append(RUNS_DOWNLOAD)
             case _:
                 return None
         return ""

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 
 from flowplan.shell.guard.arguments import Arguments
-from flowplan.shell.guard.effects import effects, on_path
+from flowplan.shell.guard.effects import effects, matches, on_path
 from flowplan.shell.guard.git_rules import git_verdicts
 from flowplan.shell.guard.paths import Territory
 from flowplan.shell.guard.steps import (
@@ -45,7 +45,7 @@ def _on_program(call: Call) -> Iterator[Verdict]:
         yield ask(RUNS_DOWNLOAD.cause)
     elif is_unknown(call.program):
         yield ask(f"There is no telling which program `{call}` runs")
-    if _borrows_approval(call):
+    if any(map(_borrows_approval, (call, *_matching(call)))):
         yield Verdict(
             "deny",
             f"`{call}` is for the user to run, not for an agent. If you need a decision, "
@@ -62,9 +62,17 @@ def _on_program(call: Call) -> Iterator[Verdict]:
             yield ask(f"`{call}` {harm}")
 
 
+def _matching(call: Call) -> Iterator[Call]:
+    """The calls that a wildcard in the program's name stands for."""
+    for path in matches(call.argv[0], call.cwd):
+        yield Call([path, *call.args], call.cwd, call.stdin, call.env, call.local)
+
+
 def _borrows_approval(call: Call) -> bool:
     if call.program == "flowplan-hook":
         return True
+    if call.program == "claude":  # A slash command in its prompt would count as typed.
+        return any(re.match(r"/(flowplan:)?(execute-plan|flow)\b", arg) for arg in call.args)
     if "flowplan" in (code := inline_code(call)):
         return bool(re.search(r"""['" ](approve|reject|execute-plan)['" ]|flowplan-hook""", code))
     if call.program != "flowplan":

@@ -9,12 +9,11 @@ from collections.abc import Iterator, Sequence
 from fnmatch import fnmatchcase
 from typing import Any
 
-from flowplan.shell.guard.arguments import Arguments
+from flowplan.shell.guard.arguments import FOLDER_OPTIONS, Arguments
 from flowplan.shell.guard.steps import Call, Script
 from flowplan.shell.guard.syntax import parse
 
 _LARGEST_FILE = 1_000_000
-PACKAGE_FOLDER = "--prefix -C --dir --cwd"
 _MEMBER = "-w --workspace --filter -F"
 _INSTALL_SCRIPTS = ("install", "prepare")
 _NPM_SHORTHANDS = {"t": "test", "test": "test", "start": "start", "stop": "stop"}
@@ -45,7 +44,7 @@ def _read(path: str) -> str:
 
 
 def _package_manager(call: Call) -> Iterator[Call | Script]:
-    valued = f"{PACKAGE_FOLDER} {_MEMBER}"
+    valued = f"{FOLDER_OPTIONS} {_MEMBER}"
     if call.program == "pnpm":  # There `-w` means the root, and takes no value.
         valued = valued.replace("-w ", "")
     given = Arguments(call.args, valued, in_order=call.program != "npm")
@@ -55,7 +54,7 @@ def _package_manager(call: Call) -> Iterator[Call | Script]:
         wanted, words = [words[1]], words[2:]
     if "-ws" in call.args or given.has("--workspaces -r --recursive"):
         wanted = wanted or ["*"]
-    top = _nearest_package(call.folder(given.value(PACKAGE_FOLDER)))
+    top = _nearest_package(call.folder(given.value(FOLDER_OPTIONS)))
     if words[0] in ("run", "run-script"):
         words = Arguments(words[1:], valued, in_order=True).operands
     elif words[0] in ("install", "i", "ci"):

@@ -16,9 +16,15 @@ def is_unknown(text: str) -> bool:
     return UNKNOWN in text or DOWNLOAD in text
 
 
+def readable(text: str) -> str:
+    for mark in (UNKNOWN, DOWNLOAD, SOME_FILE):
+        text = text.replace(mark, "...")
+    return text
+
+
 def shown(text: str) -> str:
     """Fit for a one-line reason."""
-    text = re.sub(f"[{UNKNOWN}{DOWNLOAD}{SOME_FILE}]+", "...", " ".join(text.split()))
+    text = " ".join(text.split())
     return text if len(text) <= 160 else f"{text[:157]}..."
 
 

@@ -16,7 +16,7 @@ def _bash() -> Language:
 
 
 def parse(script: str) -> Node:
-    source = _LEADING_BACKSLASH.sub("", script).encode(errors="replace")
+    source = _LEADING_BACKSLASH.sub("", script.replace("\0", "")).encode(errors="replace")
     return Parser(_bash()).parse(source).root_node  # A parser cannot be shared between threads.
 
 

@@ -84,12 +84,13 @@ _PUBLISHES = {
 }
 
 _CHANGES_INFRASTRUCTURE = {
-    **_each("terraform tofu terragrunt", "apply, destroy, state rm, state push, run-all, !* plan"),
+    **_each("terraform tofu", "apply, destroy, state rm, state push"),
+    "terragrunt": "... apply, ... destroy",
     "pulumi": "up, destroy, down, stack rm",
     **_each("cdk cdktf serverless sls sam sst", "deploy, destroy, remove, delete"),
     **_each("kubectl oc", "delete, apply, replace, patch, scale, drain"),
     "helm": "install, upgrade, rollback, uninstall, delete",
-    "aws": "* delete-*, * terminate-*, * deregister-*, * deploy, s3 rm, s3 rb, s3 mv, "
+    "aws": "... delete-*, ... terminate-*, ... deregister-*, ... deploy, s3 rm, s3 rb, s3 mv, "
     "s3 sync --delete, !--dryrun",
     **_each("gcloud az doctl eksctl", "... delete, ... deploy"),
     "gsutil": "rm, rb",
@@ -125,7 +126,8 @@ _HARMLESS_ALONE = (["--version"], ["-V"], ["-v"], ["-h"], ["version"], ["help"])
 def listed(call: Call, table: Mapping[str, str]) -> bool:
     if call.program not in table:
         return False
-    if call.args in _HARMLESS_ALONE or _HARMLESS_OPTIONS.intersection(call.args):
+    alone = call.args in _HARMLESS_ALONE and not call.stdin
+    if alone or _HARMLESS_OPTIONS.intersection(call.args):
         return False
     phrases = table[call.program].split(", ")
     exceptions = [phrase[1:] for phrase in phrases if phrase.startswith("!")]

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator, Sequence
 from itertools import takewhile
 
-from flowplan.shell.guard.arguments import Arguments, after
+from flowplan.shell.guard.arguments import FOLDER_OPTIONS, Arguments, after
 from flowplan.shell.guard.outputs import found_by
 from flowplan.shell.guard.steps import DOWNLOAD, RUNS_DOWNLOAD, UNKNOWN, Call, Doubt, Script
 
@@ -15,7 +15,7 @@ _UV = (
     "--with -w --with-editable --with-requirements --python -p --project --directory --package "
     "--extra --group --only-group --env-file --from --index"
 )
-_CONDA = "-n --name -p --prefix --cwd"
+_CONDA = "-n --name -p --cwd"
 _NPX = "-p --package -c --call -w --workspace"
 _CONTAINER = (
     "-e --env --env-file -u --user -w --workdir -v --volume -p --publish --name --network "
@@ -24,8 +24,8 @@ _CONTAINER = (
 
 # program: {subcommand: (its options that take a value, its operands before the command)}
 _PREFIXES: dict[str, dict[str, tuple[str, int]]] = {
-    "sudo": {"": ("-u -g -h -p -C -D -R -T -U --user --group --chdir", 0)},
-    "doas": {"": ("-u -C", 0)},
+    "sudo": {"": ("-u -g -h -p -D -R -T -U --user --group --chdir", 0)},
+    "doas": {"": ("-u", 0)},
     "env": {"": ("-u --unset -C --chdir -S --split-string", 0)},
     "command": {"": ("", 0)},
     "builtin": {"": ("", 0)},
@@ -79,6 +79,7 @@ _REMOTE_PREFIXES: dict[str, dict[str, tuple[str, int]]] = {
     "kubectl": {"exec": ("-n --namespace -c --container", 1)},
     "heroku": {"run": ("-a --app", 0)},
 }
+_AS_TEXT = {"env": "-S --split-string", "flock": "-c"}  # Options whose value is a command line.
 _SHELLS = {"sh", "bash", "zsh", "dash", "ksh", "ash", "fish"}
 # interpreter: (options that give the program as text, other options that take a value)
 _INTERPRETERS = {
@@ -140,11 +141,10 @@ def _prefixed(call: Call) -> Started:
         if remote or skipped:  # Options may follow the container's name or the lock file, too.
             given = Arguments(argv, f"{valued} -c", in_order=True)
             argv = given.operands
-        leading = Arguments(call.args[:position], "-C --dir --directory --prefix --cwd")
-        folder = given.value("--chdir --directory --cwd -C -D") or leading.value(
-            "-C --dir --directory --prefix --cwd"
-        )
-        if not remote and (line := given.value("-c --call -S --split-string")):
+        leading = Arguments(call.args[:position], FOLDER_OPTIONS)
+        folder = given.value(FOLDER_OPTIONS) or leading.value(FOLDER_OPTIONS)
+        as_text = "-c --call" if valued == _NPX else _AS_TEXT.get(call.program, "")
+        if line := given.value(as_text):
             yield Script(" ".join([line, *argv]), call.folder(folder))
         else:
             yield from _run(argv, call, folder, local=not remote)
@@ -160,14 +160,26 @@ def _shell(call: Call) -> Started:
     elif given.has("-s") or given.operands[:1] in ([], ["-"], ["/dev/stdin"]):
         yield Script(call.stdin, call.cwd, ["sh", *given.operands])
     else:
-        yield from _run(given.operands, call)
+        yield from _script_file(given.operands, call)
+
+
+def _script_file(argv: Sequence[str], by: Call) -> Started:
+    """What is in the file is not read, but its name may be known, as `manage.py` is."""
+    if argv and UNKNOWN not in argv[0]:
+        own = re.search(r"\bflowplan/(__main__|cli/\w+|claude_code/\w+)\.py$", argv[0])
+        yield from _run([_entry_point(own[0]) if own else argv[0], *argv[1:]], by)
+
+
+def _entry_point(module: str) -> str:
+    package = re.split(r"[./]", module)[0]
+    return "flowplan-hook" if package == "flowplan" and "claude_code" in module else package
 
 
 def _source(call: Call) -> Started:
     if call.args[:1] == ["/dev/stdin"]:
         yield Script(call.stdin, call.cwd)
-    elif DOWNLOAD in "".join(call.args[:1]):
-        yield RUNS_DOWNLOAD
+    else:
+        yield from _script_file(call.args, call)
 
 
 def _interpreter_arguments(call: Call) -> Arguments:
@@ -184,11 +196,9 @@ def _interpreter(call: Call) -> Started:
         if DOWNLOAD in code:
             yield RUNS_DOWNLOAD
     elif call.program == "python" and (module := given.value("-m")):
-        package, _, rest = module.partition(".")
-        hook = package == "flowplan" and rest.startswith("claude_code")
-        yield from _run(["flowplan-hook" if hook else package, *given.operands], call)
+        yield from _script_file([_entry_point(module), *given.operands], call)
     else:
-        yield from _run(given.operands, call)
+        yield from _script_file(given.operands, call)
 
 
 def _xargs(call: Call) -> Started:
