@@ -3,6 +3,7 @@
 import re
 from bisect import bisect_left
 from collections.abc import Iterator
+from itertools import pairwise
 
 from flowplan.documents.markdown import CHECKBOX, LOOSE_PHASE, OPEN_VERIFY, Document, Fence
 from flowplan.documents.phase_headings import Section, follows, id_key, read_heading
@@ -41,7 +42,7 @@ def _in_fences(document: Document, sections: list[Section]) -> Iterator[Problem]
             # A fence left open ends at the next one's end, so it looks closed.
             before = bisect_left(starts, fence.line)
             last = sections[before - 1].id if before else "0"
-            is_sample = fence.language.lower() in ("markdown", "md")
+            is_sample = fence.is_markdown
             start = "This code fence seems to run on too far, and hides"
             if lost := [i for i in hidden if id_key(i) not in known and follows(i, last)]:
                 message = f"{start} Phase {lost[0]}. {fix} Around a sample, use a longer fence."
@@ -58,6 +59,9 @@ def _phases_in(fence: Fence) -> list[str]:
 def _cut_short(document: Document, sections: list[Section]) -> Iterator[Problem]:
     lines = document.lines
     broken = [fence.line for fence in document.fences if fence.holds_an_opener]
+    # An inner fence with no language closes the sample around it, and its end opens another.
+    broken += [a.line for a, b in pairwise(document.fences) if a.is_markdown and not b.language]
+    broken.sort()
     for at, section in enumerate(sections):
         is_last = at + 1 == len(sections)
         gap = lines[section.end : None if is_last else sections[at + 1].start]

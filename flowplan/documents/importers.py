@@ -5,7 +5,8 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from flowplan.documents.hidden_work import hidden_work
-from flowplan.documents.markdown import Line, scan, text_of
+from flowplan.documents.markdown import Document, Line, scan, text_of
+from flowplan.documents.nested_fences import lengthen_outer_fences
 from flowplan.documents.phase_fields import continuation, fields_on
 from flowplan.documents.phase_headings import id_key
 from flowplan.documents.plan import Phase, Plan
@@ -18,7 +19,15 @@ from flowplan.documents.plan_parser import (
     title_of,
 )
 from flowplan.documents.plan_writer import render_plan
-from flowplan.documents.task_lists import KIRO, OPENSPEC, SPEC_KIT, SUPERPOWERS, TaskList, recognise
+from flowplan.documents.task_lists import (
+    KIRO,
+    OPENSPEC,
+    SPEC_KIT,
+    SUPERPOWERS,
+    TaskList,
+    by_any_heading,
+    recognise,
+)
 from flowplan.project import files
 from flowplan.project.errors import BadInput
 
@@ -33,6 +42,10 @@ _STATEMENT = re.compile(
 )
 
 
+_STARTS_A_PHASE = re.compile(r"#{2,6} (?:task \d|\d+\. )|- \[.\] \d+\. ", re.I)
+_ON_A_STORY = re.compile(r"(?:depends on|after|requires|needs|extends) (?:US|user story) ?\d", re.I)
+
+
 @dataclass(frozen=True)
 class Imported:
     tool: str
@@ -45,8 +58,10 @@ def import_tasks(path: Path) -> Imported:
     text = files.read_text(path, MAX_BYTES)
     if "\0" in text:
         raise BadInput(f"{path} is not UTF-8 text. Save it as UTF-8 and try again.")
-    document = scan(text)
-    found = recognise(document.lines, _tool_by_place(path))
+    hint = _tool_by_place(path)
+    document, found = _read(text, hint)
+    if not found and path.name.lower() == "tasks.md":
+        found = by_any_heading(document.lines, hint or OPENSPEC)
     if not found:
         raise BadInput(
             f"{path} is not a task list from Spec Kit, OpenSpec, Kiro or superpowers. "
@@ -61,6 +76,9 @@ def import_tasks(path: Path) -> Imported:
     for problem in problems:
         if problem.severity == "error":
             raise BadInput(f"{path}, line {problem.line}: {problem.message}")
+    for fence in document.fences:
+        if not fence.closed and any(map(_STARTS_A_PHASE.match, fence.body)):
+            raise BadInput(f"{path}, line {fence.line}: This code fence hides tasks. Close it.")
     warnings = [f"Line {problem.line}: {problem.message}" for problem in problems]
     rest = outside_phases(found.lines, found.sections)
     if boxes := [line.number for line in rest if line.box]:
@@ -72,6 +90,18 @@ def import_tasks(path: Path) -> Imported:
     if errors := parse_plan(plan_text).errors:
         raise BadInput(f"{path} does not make a valid plan. {errors[0].message}")
     return Imported(found.tool, plan_text, _spec(path, found.tool, text), tuple(warnings))
+
+
+def _read(text: str, hint: str | None) -> tuple[Document, TaskList | None]:
+    """With broken nested fences mended, unless that would lose a phase."""
+    document = scan(text)
+    found = recognise(document.lines, hint)
+    if not any(fence.holds_an_opener for fence in document.fences):
+        return document, found
+    mended = scan(lengthen_outer_fences(text))
+    again = recognise(mended.lines, hint)
+    old, new = ({s.id for s in each.sections} if each else set() for each in (found, again))
+    return (mended, again) if old <= new else (document, found)
 
 
 def only_checks_added(before: Plan, after: Plan) -> list[str]:
@@ -185,11 +215,8 @@ def _stated_dependencies(lines: list[Line]) -> dict[str, set[str]]:
         elif re.search(r"(?i)depend|after|requires|needs", text):
             doubted.update(re.findall(r"(?i)phase (\d+)", text)[:1])
         # A story that builds on another is stated by story, which cannot be read for certain.
-        if re.search(
-            r"(?i)(?:depends on|after|requires|needs|extends) (?:US|user story) ?\d", text
-        ):
-            if not found:
-                return {}
+        if _ON_A_STORY.search(text):
+            return {}
     return {phase_id: needs for phase_id, needs in stated.items() if phase_id not in doubted}
 
 

@@ -9,6 +9,7 @@ import textwrap
 from bisect import bisect_left
 from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import accumulate
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -24,7 +25,7 @@ CHECKBOX = re.compile(
 DONE_MARKS = frozenset("xX✓✔✅")
 OPEN_VERIFY = re.compile(r"<verify\s{0,3}>", re.I)
 _CLOSE_VERIFY = re.compile(r"</verify\s{0,3}>", re.I)
-_INLINE = re.compile(r"\\[`<\\]|`+|<!--|</?verify\s{0,3}>", re.I)
+_INLINE = re.compile(r"\\[`<\\]|`+|<!--|</?verify\s{0,3}>|<verify(?=[\s/])", re.I)
 _QUOTED_CHECK = re.compile(r"[-*\s]*+`<verify>[^`]+</verify>`\s*", re.I)
 _FRONT_MATTER = re.compile(
     r"---[ \t]*\n(?=[\w\"'-]+ ?:)(?:.*\n){1,200}?(?:---|\.\.\.)[ \t]*$", re.M
@@ -69,6 +70,10 @@ class Fence:
     closed: bool
 
     @property
+    def is_markdown(self) -> bool:
+        return self.language.lower() in ("markdown", "md")
+
+    @cached_property
     def holds_an_opener(self) -> bool:
         """Whether a fence starts inside it that is long enough for its end to close this one."""
         inner = (text.strip() for text in self.body)
@@ -85,9 +90,9 @@ class Document:
 
 def scan(text: str) -> Document:
     text = text.lstrip("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
-    if front := _FRONT_MATTER.match(text):
-        if not any(CHECKBOX.match(row) or row.startswith("##") for row in front[0].split("\n")):
-            text = "\n" * front[0].count("\n") + text[front.end() :]
+    front = _FRONT_MATTER.match(text)
+    if front and not any(CHECKBOX.match(row) or row[:2] == "##" for row in front[0].split("\n")):
+        text = "\n" * front[0].count("\n") + text[front.end() :]
     rows = text.split("\n")
     lines = [Line(number, row) for number, row in enumerate(rows, 1)]
     fences: list[Fence] = []
@@ -156,10 +161,16 @@ def _mark_heading(lines: list[Line], start: int, end: int, level: int) -> None:
     first, last = lines[start], lines[end - 1]
     if first is last:
         first.level = level
-    elif end - start == 2 and "<" not in first.text:
-        # Three dashes under a line are nearly always meant as a rule, not as an underline.
-        if last.text.strip() != "---" or LOOSE_PHASE.match(f"# {first.text}"):
-            first.level, last.text, last.cut = level, "", True
+        return
+    # Dashes under a line are nearly always meant as a rule, unless they are as long as the line.
+    underline = last.text.strip()
+    meant = level == 1 or abs(len(underline) - len(first.title)) < 3
+    if (
+        end - start == 2
+        and "<" not in first.text
+        and (meant or LOOSE_PHASE.match(f"# {first.text}"))
+    ):
+        first.level, last.text, last.cut = level, "", True
 
 
 class _Cutter:
@@ -171,6 +182,7 @@ class _Cutter:
         self.problems: list[Problem] = []
         self.opens = [found.start() for found in OPEN_VERIFY.finditer(text)]
         self.closes = [found.start() for found in _CLOSE_VERIFY.finditer(text)]
+        self.comments = [found.start() for found in re.finditer("<!--", text)]
         self.comment_ends = [found.start() for found in re.finditer("-->", text)]
         self.ticks: dict[int, list[int]] = {}
         for run in re.finditer("`+", text):
@@ -211,7 +223,9 @@ class _Cutter:
                 if closer < self.starts[row + 1] - 1:
                     at = closer + len(found[0])
             elif found[0] == "<!--":
-                end = self._comment_end(at, starts_line=found.start() == first_column)
+                end = self._comment_end(row, at, starts_line=found.start() == first_column)
+            elif found[0].lower() == "<verify":
+                self._error(row, "This tag cannot be read. Write <verify>COMMAND</verify>.")
             elif found[0].startswith("</"):
                 self._error(row, "This </verify> has no <verify> before it. Add one, or remove it.")
             elif found[0].startswith("<") and (close := self._verify_end(row, at)) is not None:
@@ -227,10 +241,15 @@ class _Cutter:
             line.cut, line.checks = True, tuple(checks)
         return row
 
-    def _comment_end(self, at: int, starts_line: bool) -> int | None:
+    def _comment_end(self, row: int, at: int, starts_line: bool) -> int | None:
         end = self._next(self.comment_ends, at - 2)
         limit = len(self.text) if starts_line else self._next(self.breaks, at)
-        return end + 3 if end < limit else None
+        if end >= limit:
+            return None
+        if self._next(self.work, at) < self._next(self.comments, at) < end:
+            message = "This comment runs on to the end of a later one, and hides work. Add -->."
+            self.problems.append(Problem(row + 1, "warning", message))
+        return end + 3
 
     def _verify_end(self, row: int, at: int) -> int | None:
         close, inner = self._next(self.closes, at), self._next(self.opens, at)

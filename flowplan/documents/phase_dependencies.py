@@ -18,11 +18,13 @@ _JOIN = re.compile(rf"\s?{_AND}|\s(?=\d)", re.I)
 _ASIDE = re.compile(r"[(（]([^()（）]*)[)）]")
 _NONE = re.compile(
     r"(?:none|nil|null|n/?a|nothing|no(?: (?:phase )?(?:dependenc|prerequisite|dep)\w*)?"
-    r"|independent|standalone|[-–—]+|\[\s?\])\s?(?:$|[-–—.,;:!]|except\b|but\b)",
+    r"|independent|standalone|[-–—]+|\[\s?\])(?: required| needed)?\s?"
+    r"(?:$|[-–—.,;:!]|except\b|but\b)",
     re.I,
 )
 _ALL = re.compile(
-    r"\b(?:all|every)(?: of)?(?: the)? (?:\w+ )?(?:previous|prior|preceding|earlier|above|phases?)\b"
+    r"\b(?:all|every)(?: of)?(?: the)? (?:\w+ )?"
+    r"(?:previous|prior|preceding|earlier|above|phases?)\b"
     r"(?! (?:phases? )?\d)|\b(?:previous|prior|preceding|earlier) phases\b(?! \d)"
     r"|^(?:all|everything)(?: others?| else| above| before)?\W*$",
     re.I,
@@ -30,10 +32,12 @@ _ALL = re.compile(
 _PREVIOUS = re.compile(r"\b(?:previous|prior|preceding) phase\b(?! \d)|^previous\W*$", re.I)
 # From one of these to the end of its clause, a phase that is named is not a dependency.
 _UNRELATED = re.compile(
-    r"\b(?:parallel|concurrent(?:ly)?|alongside|independent(?:ly)?|(?:un)?blocks|before|not"
-    r"|(?:required|needed|used) by)\b(?:(?!\b(?:after|once|but|needs|requires)\b)[^;,.])*+",
+    r"\b(?:in parallel|(?:parallel\w*|concurrent(?:ly)?|independent(?:ly)?) (?:with|to|of|from)"
+    r"|alongside|(?:(?:un)?blocks|before|not|not (?:on|depend\w* on|need|require))(?= phase)"
+    r"|(?:required|needed|used) by)\b(?:(?!\b(?:after|once|until|but|needs|requires)\b)[^;,.])*+",
     re.I,
 )
+_NOT_BEFORE = re.compile(r"(?:not|n't|never)(?: \w+){0,2} before\b", re.I)
 _NEEDS = re.compile(r"\b(?:and|also|plus|after|once|needs?|requires?|except|but|uses)\b", re.I)
 _TYPO = re.compile(r"\b([a-z]{4,7})\s?\d", re.I)
 _TASK = re.compile(r"\btasks? (\d{1,6})\.\d", re.I)
@@ -50,6 +54,7 @@ class DependencyReader:
     def __init__(self, sections: list[Section]) -> None:
         self.ids = [section.id for section in sections]
         self.places = {id_key(section.id): at for at, section in enumerate(sections)}
+        self.lettered = any(phase_id[0].isalpha() for phase_id in self.ids)
         self.inner = {id_key(i): at for at, s in enumerate(sections) for i in s.inner_ids}
         self.titles = {s.title.casefold(): at for at, s in enumerate(sections) if s.title}
         # "Phase 2" stands for 2a and 2b where there is no plain 2.
@@ -97,6 +102,7 @@ class DependencyReader:
 
     def _read_item(self, at: int, item: str, reading: _Reading) -> bool:
         """Adds what the item names to `reading`. True if it says "none"."""
+        item = _NOT_BEFORE.sub(" after", item)
         asides = _ASIDE.findall(item)
         text = " ".join(_ASIDE.sub(" ", item).split())
         if not text and asides:
@@ -166,7 +172,9 @@ class DependencyReader:
             doubtful = bool(re.match(r"\s(?!and\b|or\b)[^\W\d]", text[span.end() : span.end() + 6]))
             if span[0] not in seen:
                 seen.add(span[0])
-                sure = strict and not (doubtful and found)
+                # S3 and T001 are shaped like ids, but are taken for one only after "Phase".
+                alien = span[0][0].isalpha() and not self.lettered and (found or not position)
+                sure = strict and not (doubtful and found) and not alien
                 found |= self._add_span(at, span, reading, sure, doubtful)
             position = span.end()
             if not (join := _JOIN.match(text, position)):

@@ -20,6 +20,7 @@ _FIELD = re.compile(
     re.I | re.S,
 )
 _BETWEEN_FIELDS = re.compile(r"[|｜·•]|(?<=\s)(?=\*\*[\w ]{1,30}(?:\*\*:|:\*\*))")
+_COLON = re.compile("[:：]")
 _LABEL = re.compile(r"\*\*[^*]{1,40}(?:\*\*\s*[:：]|[:：]\*\*)")
 BULLET = re.compile(r"\s*+(?:[-*+]|\d{1,9}[.)])\s++")
 REQUIREMENT = (
@@ -45,12 +46,11 @@ def fields_on(line: Line) -> list[tuple[str, str]]:
     if line.fenced or line.box or not line.text:
         return []
     text = (line.title if line.level else line.text).strip()
-    if text.startswith("|"):
-        cells = text.strip("|").split("|")
-        text = ":".join(cells) if len(cells) == 2 and ":" not in cells[0] else text
+    if not _COLON.search(text) and _BETWEEN_FIELDS.search(text):
+        return []  # A table's header, such as "| File | Action |".
     parts: list[tuple[str, str]] = []
     for part in _BETWEEN_FIELDS.split(text.replace(":**", ":** ")):
-        if found := _FIELD.match(part.strip()):
+        if (found := _FIELD.match(part.strip())) and (_COLON.search(part) or part == text):
             parts.append((next(key for key in _KEYS if found[key]), found["value"].strip()))
         elif part.strip("-*+> \t"):
             parts.append(("", part.strip()))
@@ -59,7 +59,7 @@ def fields_on(line: Line) -> list[tuple[str, str]]:
     # A bar may also part the items of one value.
     merged: list[tuple[str, list[str]]] = []
     for key, value in parts:
-        if merged and not key and not re.search("[:：]", value):
+        if merged and not key and not _COLON.search(value):
             merged[-1][1].append(value)
         else:
             merged.append((key, [value]))
@@ -69,6 +69,7 @@ def fields_on(line: Line) -> list[tuple[str, str]]:
 def continuation(lines: list[Line], at: int, value: str) -> list[Line]:
     """The lines after `at` that carry on its last field's value."""
     head = lines[at]
+    indent = head.indent
     in_list = not head.level and bool(BULLET.match(head.text))
     taken: list[Line] = []
     for index in range(at + 1, len(lines)):
@@ -79,11 +80,11 @@ def continuation(lines: list[Line], at: int, value: str) -> list[Line]:
         elif line.fenced or line.box or line.level or line.checks or fields_on(line):
             break
         elif BULLET.match(line.text):
-            if line.indent <= head.indent and (in_list or (value and value[-1] not in ":,")):
+            if line.indent <= indent and (in_list or (value and value[-1] not in ":,")):
                 break
         elif _LABEL.match(line.text.strip()) or line.text.startswith("---"):
             break
-        elif line.indent <= head.indent:
+        elif line.indent <= indent and (value or not line.text.startswith("|")):
             before = taken[-1].text.strip() if taken else value
             wrapped = before.endswith((",", " and", "&")) or re.match(
                 r"[Pp]hases? \d+\W*$", line.text
@@ -115,6 +116,10 @@ def read_files(items: list[str]) -> tuple[list[str], bool]:
     paths: list[str] = []
     plain = True
     for item in items:
+        if item.startswith("|"):  # A table's first column.
+            item, plain = item.strip("|").partition("|")[0], False
+            if not re.search(r"[/.`]", item):
+                continue
         if "`" in item:
             pieces = item.split("`")
             plain &= not re.search(r"\w", "".join(pieces[::2]))

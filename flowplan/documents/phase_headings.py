@@ -38,6 +38,7 @@ _HEADING = re.compile(
 _SEPARATOR = re.compile(r"[\s*_~]*+(?:[-–—:：.)|·•]++\s*+|(?=[(（\[])|$)")
 _DONE = r"(?:completed?|done|finished|in[ _-]progress|pending|not started|todo|wip|blocked)"
 _SIGNS = "✅✔✓☑❌⏳🚧🔄⬜🟢🟡🔴⏸\ufe0f"
+_SIGNS_THEN_COLON = re.compile(f"[{_SIGNS} ]++[:：]")
 _STATUS = re.compile(
     rf"(?:[{_SIGNS}][{_SIGNS} ]*(?:[(\[]?(?i:{_DONE})[)\]]?)?"
     rf"|[(\[][{_SIGNS} ]*(?i:{_DONE}|x)[{_SIGNS} ]*[)\]]|[-–—] {_DONE.upper()})[{_SIGNS} ]*$"
@@ -49,6 +50,7 @@ _ABOUT_PHASES = re.compile(
     r"|tasks|files|checkpoint|sign-off)\b",
     re.I,
 )
+_QUALIFIER = re.compile(r"^(?:implementation|unit|integration|manual|exit|success|key) ", re.I)
 _HOLDS_PHASES = re.compile(r"\b(?:phases|plan|tasks|details|breakdown)\b", re.I)
 
 
@@ -83,6 +85,7 @@ def read_heading(title: str) -> tuple[str, str, bool] | None:
     if not found:
         return None
     phase_id, rest = found["id"] or found["final"], found["rest"]
+    rest = rest.lstrip(f"{_SIGNS} ") if _SIGNS_THEN_COLON.match(rest) else rest
     separator = _SEPARATOR.match(rest)
     if not separator and (rest[0] in "'’/+,&" or (phase_id.isalpha() and phase_id.islower())):
         return None
@@ -171,10 +174,12 @@ def _outermost(sections: list[Section], lines: list[Line]) -> list[Section]:
 def _titles_the_file(sections: list[Section], lines: list[Line]) -> bool:
     """Whether the first is a title, as "# Phase 3: Billing" is over its own Phases 1 and 2."""
     first, *rest = sections
+    continues = follows(rest[0].id, first.id) or rest[0].id.startswith(first.id)
+    has_work = any(line.box or line.checks for line in lines[first.start : rest[0].start])
     return (
         rest[-1].start < first.end
         and not any(line.level for line in lines[: first.start])
-        and (first.level == 1 or not follows(rest[0].id, first.id))
+        and (not continues or (first.level == 1 and not has_work))
         and any(id_key(section.id) != id_key(first.id) for section in rest)
     )
 
@@ -197,7 +202,8 @@ def _repeat(section: Section, real: Section, lines: list[Line]) -> Problem | Non
     ):
         message = f"Phase {section.id} is also on line {first}. Give each phase its own id."
         return Problem(line, "error", message)
-    same_work = section.title.casefold() in real.title.casefold() or _is_aside(section, lines)
+    same_title = section.title[:200].casefold() in real.title[:200].casefold()
+    same_work = same_title or _is_aside(section, lines)
     if _has_tasks(section, lines) and (beside or not (same_work or _is_remark(section))):
         return Problem(
             line,
@@ -209,14 +215,15 @@ def _repeat(section: Section, real: Section, lines: list[Line]) -> Problem | Non
 
 
 def _is_remark(section: Section) -> bool:
-    about = _ABOUT_PHASES.search(section.title)
+    """Whether it reads as "Phase 1 Testing" does."""
+    about = _ABOUT_PHASES.match(_QUALIFIER.sub("", section.title))
     return not section.separated and bool(about)
 
 
 def _is_aside(section: Section, lines: list[Line]) -> bool:
     if section.parent < 0 or lines[section.parent].level == 1:
         return False
-    title = lines[section.parent].title[:200]
+    title = lines[section.parent].text[:200]
     return bool(_ABOUT_PHASES.search(_HOLDS_PHASES.sub("", title)))
 
 

@@ -13,10 +13,12 @@ from flowplan.documents.phase_headings import id_key
 from flowplan.documents.plan import Phase, Plan, Problem
 
 _DEFINITION = re.compile(
-    r"(?P<lead>[\s#>|*_`\[(+-]*+(?:\d{1,3}(?:\.\d{1,3})*+[.)]?\s[\s*_`\[]*+|[ xX]\][\s*_`\[]*+)?)"
+    r"(?P<lead>[\s#>|*_`\[(+-]*+(?:(?:\d{1,3}(?:\.\d{1,3})*+[.)]?\s|[xX]?\])[\s*_`\[]*+)?)"
     rf"(?i:{REQUIREMENT})(?P<gap>[*_`\])]*+\s*+[-–—:：.|]?[*_]*+)(?P<text>.*)"
 )
-_TESTS_ONLY = re.compile(r"(?:\w+ (?:and |& )?){0,3}test(?:s|ing)\b|test\W*$", re.I)
+_TESTS_ONLY = re.compile(
+    r"(?:(?:unit|integration|e2e|final|write|add|and|&) ){0,4}test(?:s|ing)\b", re.I
+)
 
 
 def requirements(discovery_text: str) -> dict[str, str]:
@@ -37,11 +39,12 @@ def requirements(discovery_text: str) -> dict[str, str]:
 
 
 def _wrapped(lines: list[Line], at: int, has_text: bool) -> Iterator[str]:
+    indent = lines[at].indent
     for index in range(at + 1, len(lines)):
         line, text = lines[index], lines[index].text.strip()
         if line.level or line.fenced or _DEFINITION.match(text) or (has_text and not text):
             return
-        if has_text and line.indent <= lines[at].indent and not text[0].isalnum():
+        if has_text and line.indent <= indent and not text[0].isalpha():
             return
         if text:
             has_text = True

@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass, replace
+from itertools import pairwise
 
 from flowplan.documents.markdown import CHECKBOX, Line, section_end
 from flowplan.documents.phase_headings import Section, clean_title, find_phases
@@ -10,7 +11,8 @@ SPEC_KIT, OPENSPEC, KIRO, SUPERPOWERS = "Spec Kit", "OpenSpec", "Kiro", "superpo
 _NUMBER = r"(?P<id>\d{1,6}[a-z]?(?:\.\d{1,6}[a-z]?){0,3})(?![a-z0-9])"
 _TITLE = r"[*_]*+\s*+[-–—:：.)]*+(?P<title>.*)"
 _TASK_HEADING = re.compile(
-    rf"\W{{0,12}}task\s*+#?(?P<id>[a-z]?\d{{1,6}}[a-z]?(?:[.-]\d{{1,6}}[a-z]?){{0,3}}|[a-z])\b{_TITLE}",
+    rf"\W{{0,12}}task(?:\s++#?|(?=\d))"
+    rf"(?P<id>[a-z]?\d{{1,6}}[a-z]?(?:[.-]\d{{1,6}}[a-z]?){{0,3}}|[a-z])\b{_TITLE}",
     re.I,
 )
 _NUMBERED_HEADING = re.compile(rf"\W{{0,12}}{_NUMBER}{_TITLE}", re.I)
@@ -53,6 +55,19 @@ def recognise(lines: list[Line], hint: str | None = None) -> TaskList | None:
     most = max(map(_boxes, found))
     best = next(task_list for task_list in found if 2 * _boxes(task_list) >= most)
     return replace(best, tool=hint) if hint and not marked.get(best.tool) else best
+
+
+def by_any_heading(lines: list[Line], tool: str) -> TaskList | None:
+    """For a list that numbers nothing: each heading with checkboxes right under it is a phase."""
+    if not lines[0].level:
+        lines = [Line(1, "", level=2), *lines]
+    starts = [at for at, line in enumerate(lines) if line.level]
+    sections: list[Section] = []
+    for start, end in pairwise([*starts, len(lines)]):
+        if any(line.box for line in lines[start:end]):
+            title = clean_title(lines[start].title) or "Tasks"
+            sections.append(Section(str(len(sections) + 1), title, lines[start].level, start, end))
+    return TaskList(tool, lines, sections) if sections else None
 
 
 def _boxes(found: TaskList) -> int:
