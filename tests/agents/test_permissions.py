@@ -166,12 +166,14 @@ def test_other_tools(bounds):
     assert action("mcp__box__exec", command="ls") == "default"
 
 
-def test_judging_a_path_loads_nothing_heavy():
-    code = """
+@pytest.mark.parametrize(("tool", "needless"), [("Write", "tree_sitter"), ("Bash", "tempfile")])
+def test_a_hook_loads_only_what_it_needs(tool, needless):
+    code = f"""
 import sys
+at_start = set(sys.modules)
 from flowplan.agents.bounds import Bounds
 from flowplan.agents.permissions import decide
-decide("Write", {"file_path": "a"}, "/w", Bounds("/w", "/c", []))
-print(*{"tree_sitter", "dataclasses", "pydantic"} & set(sys.modules))
+decide("{tool}", dict(file_path="a", command="ls"), "/w", Bounds("/w", "/c", []))
+print(*set(["{needless}", "dataclasses", "pydantic"]) & (set(sys.modules) - at_start))
 """
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == ""

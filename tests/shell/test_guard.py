@@ -167,6 +167,7 @@ echo x > /tmp/out.txt
 echo x >> /some/log
 echo x >> "$LOG"
 echo x >&2
+touch $'\ud800'
 pytest > /dev/null 2>&1
 pytest &> out.log
 pytest | tee /dev/stderr

@@ -2,8 +2,10 @@
 
 import functools
 import re
+from importlib import import_module
+from importlib.machinery import PathFinder
+from importlib.util import find_spec, module_from_spec
 
-import tree_sitter_bash
 from tree_sitter import Language, Node, Parser
 
 # The grammar glues a line that starts like `\rm` to the line before. Bash drops that backslash.
@@ -12,7 +14,16 @@ _LEADING_BACKSLASH = re.compile(r"^\\(?=\w)", re.MULTILINE)
 
 @functools.cache
 def _bash() -> Language:
-    return Language(tree_sitter_bash.language())
+    # The package's `__init__` takes as long to import as Python takes to start, on every tool
+    # call. All that is needed is the compiled module beside it.
+    package = find_spec("tree_sitter_bash")
+    folders = package.submodule_search_locations if package else None
+    spec = PathFinder.find_spec("tree_sitter_bash._binding", folders or [])
+    if spec is None or spec.loader is None:
+        return Language(import_module("tree_sitter_bash").language())
+    binding = module_from_spec(spec)
+    spec.loader.exec_module(binding)
+    return Language(binding.language())
 
 
 def parse(script: str) -> Node:

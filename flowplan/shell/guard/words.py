@@ -46,7 +46,8 @@ class Expander:
                 return source[1:-1] or "\0"  # NUL keeps an empty argument from vanishing.
             case "ansi_c_string":
                 escaped = source[2:-1].encode("latin-1", "backslashreplace")
-                return escaped.decode("unicode_escape", "replace")
+                decoded = escaped.decode("unicode_escape", "replace")
+                return decoded.encode(errors="replace").decode()  # No path holds a lone surrogate.
             case "string":
                 return self._quoted(node)[1:-1] or "\0"
             case "heredoc_body":
