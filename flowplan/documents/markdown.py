@@ -6,6 +6,7 @@ source itself, because a command must come through byte for byte and is not mark
 
 import re
 import textwrap
+import unicodedata
 from bisect import bisect_left
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -93,6 +94,7 @@ def scan(text: str) -> Document:
     front = _FRONT_MATTER.match(text)
     if front and not any(CHECKBOX.match(row) or row[:2] == "##" for row in front[0].split("\n")):
         text = "\n" * front[0].count("\n") + text[front.end() :]
+    source, text = text, text.replace("\u00a0", " ")  # Commands come from the source.
     rows = text.split("\n")
     lines = [Line(number, row) for number, row in enumerate(rows, 1)]
     fences: list[Fence] = []
@@ -115,8 +117,11 @@ def scan(text: str) -> Document:
             if loose := LOOSE_PHASE.match(line.text):
                 # An indented `# Phase 2` is a comment in indented code.
                 line.level = len(loose[1]) if len(loose[1]) > 1 or not line.indent else 0
-    cutter = _Cutter(text, rows, lines)
+    cutter = _Cutter(source, rows, lines)
     kept = cutter.cut()
+    for line in kept:
+        if not line.fenced and not line.text.isascii():
+            line.text = unicodedata.normalize("NFC", line.text.replace("\u00a0", " "))
     shown = {line.number for line in kept}
     fences = [fence for fence in fences if fence.line in shown or not fence.closed]
     return Document(kept, fences, problems, cutter.problems)

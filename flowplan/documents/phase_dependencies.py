@@ -166,14 +166,16 @@ class DependencyReader:
         self, at: int, text: str, position: int, reading: _Reading, strict: bool
     ) -> tuple[bool, int]:
         """Reads "1, 3-5 and 7" from `position`. Unless strict, takes only earlier phases."""
-        found, start, seen = False, position, set()
+        found, start = False, position
+        seen: set[str] = set()
         while span := _SPAN.match(text, start):
             # In "Phase 2, 3 endpoints" the 3 may be no phase at all.
+            after_phase = start > 0 and not seen
             doubtful = bool(re.match(r"\s(?!and\b|or\b)[^\W\d]", text[span.end() : span.end() + 6]))
             if span[0] not in seen:
                 seen.add(span[0])
                 # S3 and T001 are shaped like ids, but are taken for one only after "Phase".
-                alien = span[0][0].isalpha() and not self.lettered and (found or not position)
+                alien = span[0][0].isalpha() and not self.lettered and not after_phase
                 sure = strict and not (doubtful and found) and not alien
                 found |= self._add_span(at, span, reading, sure, doubtful)
             position = span.end()

@@ -22,7 +22,7 @@ _NUMBERED_TASK = re.compile(
 _BARE_STEP = re.compile(r"(?:[-*]\s+)?(?=\*\*step\s*+\d)|#{2,6}\s++(?=\W{0,4}step\s*+\d)", re.I)
 _STEP = re.compile(r"\*\*step\s*+\d|^#+ step \d", re.I)
 _SPEC_KIT_TASK = re.compile(r"[\s*\[]*+T\d{3}")
-_KIRO_MARK = re.compile(r"[_*]Requirements?:")
+_KIRO_MARK = re.compile(r"[_*]Requirements?:\W{0,4}\d")
 
 
 @dataclass(frozen=True)
@@ -43,12 +43,16 @@ def recognise(lines: list[Line], hint: str | None = None) -> TaskList | None:
         KIRO: any(_KIRO_MARK.search(line.text) for line in shown),
         SUPERPOWERS: any(_STEP.search(line.text) for line in shown),
     }
+    without_boxes = set()  # The tools whose lists may be prose alone.
+    if not any(line.box for line in shown):
+        numbered = any(_SPEC_KIT_TASK.match(line.text.lstrip("-#✅ ")) for line in shown)
+        without_boxes = {SPEC_KIT if numbered else SUPERPOWERS}
     # Tools borrow each other's layouts, so one that fits the whole list beats one that fits a part.
     found = [
         task_list
         for tool in sorted(readers, key=lambda tool: (not marked.get(tool), tool != hint))
         if (task_list := readers[tool](lines)).sections
-        and (_boxes(task_list) or (tool == SUPERPOWERS and not any(line.box for line in shown)))
+        and (_boxes(task_list) or tool in without_boxes)
     ]
     if not found:
         return None
@@ -136,6 +140,8 @@ def _kiro(source: list[Line]) -> TaskList:
         if item and item["optional"] and line.box:
             rest = line.text[item.end("optional") :].strip()
             lines[at] = replace(line, text=f"{line.box[0]} {rest} (optional)")
+    if all("." in section.id for section in sections):
+        sections = []  # Items such as 1.1 with no 1 above them are the tasks of some heading.
     return _with_headings(lines, sections)
 
 

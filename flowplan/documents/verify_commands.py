@@ -52,6 +52,8 @@ def join_checks(commands: list[str]) -> str | None:
 def weakness(command: str) -> str | None:
     """Why the command is a poor check, and the fix."""
     shape = _shape(command)
+    if "\u00a0" in shape:
+        return "This check holds a no-break space, which the shell takes for a letter. Retype it."
     if _is_prose(command, shape):
         return "This <verify> reads as prose, but it is run as a shell command. Write a command."
     body = re.sub(r"(?<=[&|])\s*\n", " ", shape.replace("#", "")).strip().rstrip(";")

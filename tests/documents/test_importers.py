@@ -120,6 +120,11 @@ def test_a_list_that_numbers_nothing(tmp_path):
     assert outline(plan) == [("Tasks", (), [("a", False)]), ("Core", ("1",), [("b", True)])]
 
 
+def test_spec_kit_without_checkboxes(tmp_path):
+    _, plan = imported(tmp_path, "## Phase 1: Setup\n- T001 Make the package\n")
+    assert plan.phases[0].notes == "- T001 Make the package"
+
+
 def test_a_number_used_twice_loses_no_work(tmp_path):
     _, plan = imported(tmp_path, SPEC_KIT.replace("Phase 3", "Phase 2"))
     assert [phase.id for phase in plan.phases] == ["1", "2", "3", "4"]

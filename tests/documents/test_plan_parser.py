@@ -73,6 +73,7 @@ def test_a_whole_plan():
         PLAN.replace("\n", "\r\n"),
         PLAN.replace("\n", "\r"),
         PLAN.rstrip(),
+        PLAN.replace("é", "e\u0301").replace("the table", "the\u00a0table"),
         PLAN.replace("\n", "  \n"),
         PLAN.replace("\n  ", "\n\t"),
         PLAN.replace("Phase ", "PHASE\u00a0")

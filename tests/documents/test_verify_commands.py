@@ -78,6 +78,10 @@ def test_prose(command):
     assert "prose" in weakness(command)
 
 
+def test_a_pasted_no_break_space():
+    assert "no-break" in weakness("make\u00a0test")
+
+
 def test_lines_whose_failure_is_ignored():
     assert "last command" in weakness("ruff check\npytest")
 
