@@ -83,6 +83,15 @@ def newest(project: Project, feature: str, kind: str) -> Document | None:
     return of_kind[-1] if of_kind else None
 
 
+def discovery_beside(plan: Path) -> Path | None:
+    """The newest discovery in the same `flow/` folder as a plan, wherever that folder is."""
+    root = plan.resolve().parent.parent.parent
+    if not (document := document_at(plan)):
+        return None
+    found = newest(Project(root, root, root), document.feature, "discovery")
+    return found.path if found else None
+
+
 def next_path(project: Project, feature: str, kind: str) -> Path:
     """Where the feature's next document of this kind goes. A review replaces the one before."""
     last = newest(project, feature, kind)

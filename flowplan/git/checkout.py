@@ -9,7 +9,7 @@ import shutil
 from pathlib import Path
 
 from flowplan.git import trees
-from flowplan.git.repo import Answer, Repo, literal
+from flowplan.git.repo import PATHS_ON_STDIN, Answer, Repo, literal
 from flowplan.git.trees import Change
 
 
@@ -26,9 +26,7 @@ def apply(repo: Repo, old: str, new: str, aside: Path) -> None:
 def fast_forward(repo: Repo, old: str, new: str, aside: Path, reason: str) -> None:
     """Move files, index and HEAD from `old` to `new`, keeping edits and what is staged."""
     files = _file_changes(repo, old, new)
-    with trees.spare_index(repo, repo.git_path("index")) as spare:
-        staged = spare.ask("write-tree")
-    if staged is None:
+    if (staged := trees.staged(repo)) is None:
         raise InTheWay(repo.paths("diff", "--name-only", "--diff-filter=U"))
     entries = _three_way(repo, old, staged, new)
     _write(repo, files, aside)
@@ -39,9 +37,11 @@ def fast_forward(repo: Repo, old: str, new: str, aside: Path, reason: str) -> No
 
 def commit_paths(repo: Repo, paths: list[str], message: str) -> Answer:
     """Commit just these paths, through the user's hooks. What else is staged stays staged."""
-    repo.run_on([path for path in paths if os.path.lexists(repo.path / path)], "add", "--all")
-    only = ("--only", "--pathspec-from-file=-", "--pathspec-file-nul")
-    return repo.attempt("commit", "-q", "-m", message, *only, stdin=literal(paths), hooks=True)
+    repo.run_on(literal(path for path in paths if os.path.lexists(repo.path / path)), "add")
+    listed = "\0".join(literal(paths))
+    return repo.attempt(
+        "commit", "-q", "-m", message, "--only", *PATHS_ON_STDIN, stdin=listed, hooks=True
+    )
 
 
 def uncommitted(repo: Repo, *pathspecs: str) -> list[str]:
@@ -50,7 +50,7 @@ def uncommitted(repo: Repo, *pathspecs: str) -> list[str]:
 
 
 def _three_way(repo: Repo, old: str, users: str, new: str) -> list[Change]:
-    merged = trees.merge_trees(repo, old, users, new)
+    merged = trees.merge(repo, old, users, new)
     if merged.conflicts:
         raise InTheWay(merged.conflicts)
     return trees.changes(repo, users, merged.tree)
@@ -62,9 +62,7 @@ def _file_changes(repo: Repo, old: str, new: str) -> list[Change]:
     found = [entry for entry in _three_way(repo, old, seen, new) if entry.mode != trees.SUBMODULE]
     going = {repo.path / entry.path for entry in found if entry.status == "D"}
     blocked = [
-        entry.path
-        for entry in found
-        if entry.status == "A" and _occupied(repo, entry, going)
+        entry.path for entry in found if entry.status == "A" and _occupied(repo, entry, going)
     ]
     if blocked:
         raise InTheWay(blocked)

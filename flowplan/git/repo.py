@@ -6,6 +6,8 @@ read SHA-256 or reftable repositories.
 
 import os
 import shutil
+import signal
+import subprocess
 import tempfile
 import time
 from collections.abc import Iterable, Mapping
@@ -17,6 +19,7 @@ from flowplan.project.errors import BadInput, FlowError
 # Inherited from a git hook or alias, these would aim every call at another repository.
 _REDIRECTS = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_PREFIX")
 _LOCK_PATIENCE = 10
+PATHS_ON_STDIN = ("--pathspec-from-file=-", "--pathspec-file-nul")
 # Housekeeping must neither set off the user's hooks nor reach into submodules.
 _QUIET = ("-c", "core.hooksPath=/dev/null", "-c", "submodule.recurse=false", "-c", "gc.auto=0")
 _OURSELVES = {
@@ -46,11 +49,13 @@ class Repo:
         self.path = path
         self.env = dict(env or {})
 
-    def attempt(self, *args: str, stdin: str = "", hooks: bool = False) -> Answer:
+    def attempt(
+        self, *args: str, stdin: str = "", hooks: bool = False, timeout: float | None = None
+    ) -> Answer:
         """Run git and return what happened, waiting out another program's lock."""
         deadline = time.monotonic() + _LOCK_PATIENCE
         while True:
-            answer = self._execute(["git", *(() if hooks else _QUIET), *args], stdin)
+            answer = self._execute(["git", *(() if hooks else _QUIET), *args], stdin, timeout)
             busy = answer.code and ".lock': File exists" in answer.err
             if not busy or time.monotonic() > deadline:
                 return answer
@@ -71,10 +76,9 @@ class Repo:
     def paths(self, command: str, *args: str) -> list[str]:
         return [path for path in self.run(command, "-z", *args).split("\0") if path]
 
-    def run_on(self, paths: Iterable[str], *args: str) -> None:
-        """Give git paths as plain names, however many and however spelt."""
-        if listed := literal(paths):
-            self.run(*args, "--pathspec-from-file=-", "--pathspec-file-nul", stdin=listed)
+    def run_on(self, pathspecs: Iterable[str], *args: str) -> None:
+        if listed := "\0".join(pathspecs):
+            self.run(*args, *PATHS_ON_STDIN, stdin=listed)
 
     def with_env(self, **env: str) -> "Repo":
         return Repo(self.path, self.env | env)
@@ -102,7 +106,7 @@ class Repo:
         repo = self.with_env(**_OURSELVES)
         return repo.run("commit-tree", "--no-gpg-sign", *parents, tree, stdin=message)
 
-    def _execute(self, command: list[str], stdin: str) -> Answer:
+    def _execute(self, command: list[str], stdin: str, timeout: float | None) -> Answer:
         if not shutil.which("git"):
             raise BadInput("git is not on PATH. Install git 2.38 or newer.")
         import git
@@ -113,18 +117,23 @@ class Repo:
             given.write(os.fsencode(stdin))
             given.seek(0)
             # In its own session git outlives a kill, finishes, and leaves no lock file behind.
-            code, out, err = git.Git(self.path).execute(  # type: ignore[call-overload]
+            started = git.Git(self.path).execute(
                 command,
                 istream=given,
-                with_extended_output=True,
-                with_exceptions=False,
-                stdout_as_string=False,
-                strip_newline_in_stdout=False,
+                as_process=True,
                 env={"GIT_TERMINAL_PROMPT": "0", "GIT_OPTIONAL_LOCKS": "0", **self.env},
                 start_new_session=True,
             )
-        return Answer(code, os.fsdecode(out), err)
+        process = started.proc
+        assert process
+        try:
+            out, err = process.communicate(timeout=timeout)
+        except subprocess.TimeoutExpired:
+            os.killpg(process.pid, signal.SIGTERM)  # With its ssh or http helper.
+            return Answer(process.wait() or 1, "", f"No answer in {timeout} s.")
+        return Answer(process.returncode, os.fsdecode(out), err.decode(errors="replace"))
 
 
-def literal(paths: Iterable[str]) -> str:
-    return "".join(f":(literal){path}\0" for path in paths)
+def literal(paths: Iterable[str | Path]) -> list[str]:
+    """Pathspecs that match just these names, however they are spelt."""
+    return [f":(literal){path}" for path in paths]

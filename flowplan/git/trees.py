@@ -36,14 +36,29 @@ def spare_index(repo: Repo, copy_of: Path | None = None) -> Iterator[Repo]:
 
 
 def snapshot(repo: Repo, *, as_in: str = "HEAD", frozen: Iterable[str] = ()) -> str:
-    """The tree of what is on disk, new files included. `frozen` paths are as in `as_in`."""
+    """The tree of what is on disk, new files included. The index is left as it is."""
     with spare_index(repo, repo.git_path("index")) as spare:
-        code, _, errors = spare.attempt("add", "--all", "--ignore-errors")
-        # A nested repository with no commit cannot be added, and is no reason to stop.
-        if code and "does not have a commit checked out" not in errors:
-            raise GitError(f"git cannot read {repo.path}: {errors.strip()[-300:]}")
-        spare.run_on(frozen, "reset", "--quiet", "--no-refresh", as_in)
-        return spare.run("write-tree")
+        return stage(spare, as_in, frozen)
+
+
+def stage(repo: Repo, as_in: str, frozen: Iterable[str]) -> str:
+    """Add everything to the index, except that the `frozen` pathspecs stay as in `as_in`."""
+    code, _, errors = repo.attempt("add", "--all", "--ignore-errors")
+    # A nested repository with no commit cannot be added, and is no reason to stop.
+    if code and "does not have a commit checked out" not in errors:
+        raise GitError(f"git cannot read {repo.path}: {errors.strip()[-300:]}")
+    repo.run_on(frozen, "reset", "--quiet", "--no-refresh", as_in)
+    return repo.run("write-tree")
+
+
+def empty(repo: Repo) -> str:
+    return repo.run("mktree")
+
+
+def staged(repo: Repo) -> str | None:
+    """The index as a tree. None in the middle of a merge."""
+    with spare_index(repo, repo.git_path("index")) as spare:
+        return spare.ask("write-tree")
 
 
 def changes(repo: Repo, old: str, new: str) -> list[Change]:
@@ -64,22 +79,17 @@ def diff(repo: Repo, old: str, new: str, *pathspecs: str) -> str:
     return repo.run("diff", *PLAIN_DIFF, "-M", old, new, "--", *pathspecs) + "\n"
 
 
-def merge(repo: Repo, ours: str, theirs: str) -> Merge:
-    """Merge two commits that share history."""
+def merge(repo: Repo, base: str, ours: str, theirs: str) -> Merge:
+    # Before 2.40, git can be told of a merge's base only through history.
+    root = repo.store(f"{base}^{{tree}}", None, "base")
+    sides = [repo.store(f"{side}^{{tree}}", root, "side") for side in (ours, theirs)]
     code, out, errors = repo.attempt(
-        "merge-tree", "--write-tree", "--name-only", "--no-messages", "-z", ours, theirs
+        "merge-tree", "--write-tree", "--name-only", "--no-messages", "-z", *sides
     )
     if code not in (0, 1) or not out:
-        raise GitError(f"git could not merge: {errors.strip()} flowplan needs git 2.38 or newer.")
+        raise GitError(f"git could not merge: {errors.strip()}")
     tree, *conflicts = [field for field in out.split("\0") if field]
     return Merge(tree, conflicts or (["(renamed folders)"] if code else []))
-
-
-def merge_trees(repo: Repo, base: str, ours: str, theirs: str) -> Merge:
-    """Merge from a chosen base. Before 2.40, git can be told of one only through history."""
-    root = repo.store(f"{base}^{{tree}}", None, "base")
-    sides = (repo.store(f"{side}^{{tree}}", root, "side") for side in (ours, theirs))
-    return merge(repo, *sides)
 
 
 def set_entries(repo: Repo, entries: Iterable[Change]) -> None:
@@ -88,8 +98,9 @@ def set_entries(repo: Repo, entries: Iterable[Change]) -> None:
     repo.run("update-index", "-z", "--index-info", stdin=lines)
 
 
-def with_entries(repo: Repo, tree: str, entries: Iterable[Change]) -> str:
+def overlay(repo: Repo, tree: str, source: str, pathspecs: Iterable[str]) -> str:
+    """`tree`, with these paths as they are in `source`."""
     with spare_index(repo) as spare:
         spare.run("read-tree", tree)
-        set_entries(spare, entries)
+        spare.run_on(pathspecs, "reset", "--quiet", "--no-refresh", source)
         return spare.run("write-tree")

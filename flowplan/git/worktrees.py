@@ -15,8 +15,16 @@ def add(repo: Repo, path: Path, commit: str, lock: Path) -> None:
 
 
 def listed(repo: Repo) -> list[Path]:
+    return [Path(path) for path in _listing(repo, "worktree ")]
+
+
+def branches_in_use(repo: Repo) -> list[str]:
+    return _listing(repo, "branch refs/heads/")
+
+
+def _listing(repo: Repo, field: str) -> list[str]:
     lines = repo.run("worktree", "list", "--porcelain", "-z").split("\0")
-    return [Path(line.removeprefix("worktree ")) for line in lines if line.startswith("worktree ")]
+    return [line.removeprefix(field) for line in lines if line.startswith(field)]
 
 
 def remove(repo: Repo, path: Path, lock: Path) -> None:
@@ -55,7 +63,7 @@ def fill_submodules(worktree: Repo, checkout: Path) -> None:
         fill_submodules(inner, source)
 
 
-def edited_submodules(worktree: Repo, base: str) -> list[str]:
+def edited_submodules(worktree: Repo, base: str = "HEAD") -> list[str]:
     edited = []
     for path in submodules(worktree):
         inner = Repo(worktree.path / path)

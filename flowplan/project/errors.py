@@ -19,6 +19,10 @@ class Exit(IntEnum):
 class FlowError(Exception):
     code = Exit.FAILED
 
+    def __init__(self, message: str) -> None:
+        super().__init__(message)
+        self.facts: dict[str, object] = {}  # What was done before it, for --json.
+
 
 class BadInput(FlowError):
     code = Exit.BAD_INPUT

@@ -78,7 +78,9 @@ def run_command(
             start_new_session=True,
         )
     output, errors = _Capture(), _Capture()
-    captures = {pipe: to for pipe, to in ((process.stdout, output), (process.stderr, errors)) if pipe}
+    captures = {
+        pipe: to for pipe, to in ((process.stdout, output), (process.stderr, errors)) if pipe
+    }
     with process:
         try:
             closed = _collect(process, captures, started + (timeout or float("inf")))

@@ -1,0 +1,75 @@
+"""What a phase's checks cannot see: markers left behind, files lost, and work not done."""
+
+import re
+from pathlib import PurePosixPath
+
+from flowplan.documents.plan import Phase
+from flowplan.executor.run import Run
+from flowplan.executor.state import FINAL, Progress, Trouble
+from flowplan.git import trees
+
+_MARKER = re.compile(r"^([<>|]{7} [0-9a-f]{40})", re.MULTILINE)
+_DIVIDER = re.compile(r"^={7}\r?$", re.MULTILINE)
+
+
+def find_trouble(run: Run, phase_id: str) -> Trouble | None:
+    phase, progress = run.state.phase(phase_id), run.state.progress[phase_id]
+    return (
+        _markers(run, progress) or _deletions(run, phase, progress) or _idle(run, phase, progress)
+    )
+
+
+def conflict(tip: str | None, paths: list[str]) -> Trouble:
+    summary = f"Conflicts with merged work in {', '.join(paths)}"
+    return Trouble("conflict", f"conflict {tip}", summary)
+
+
+def names(phase: Phase, path: str) -> bool:
+    """Whether a phase speaks of this file, of a folder that holds it, or of a glob that fits."""
+    text = "\n".join([phase.title, phase.notes, *phase.files])
+    text += "".join(f"\n{task.text}\n{task.details}\n{task.verify}" for task in phase.tasks)
+    file = PurePosixPath(path)
+    if re.search(rf"(?<![\w-]){re.escape(file.name)}(?![\w-])", text):
+        return True
+    spoken = [
+        *phase.files,
+        *re.findall(r"`([^`\s]+)`", text),
+        *re.findall(r"[\w./*-]*[/*]\S*", text),
+    ]
+    patterns = {word.strip("`.,;:)").strip("/") for word in spoken} - {"", "*", "**"}
+    return any(part.match(pattern) for pattern in patterns for part in (file, *file.parents[:-1]))
+
+
+def _markers(run: Run, progress: Progress) -> Trouble | None:
+    def marked(path: str) -> bool:
+        now, merged = (
+            run.repo.ask("cat-file", "blob", f"{commit}:{path}") or ""
+            for commit in (progress.checkpoint, progress.base)
+        )
+        prose = path.endswith((".md", ".rst"))  # Where such a line underlines a heading.
+        divided = not prose and _DIVIDER.search(now) and not _DIVIDER.search(merged)
+        return bool(_MARKER.search(now) or divided)
+
+    left = list(filter(marked, progress.conflicts))
+    return conflict(progress.base, left) if left else None
+
+
+def _deletions(run: Run, phase: Phase, progress: Progress) -> Trouble | None:
+    gone = trees.deleted(run.repo, str(progress.base), str(progress.checkpoint))
+    unnamed = [path for path in gone if not names(phase, path)]
+    if unnamed and progress.spent["deletion"]:
+        # Asked once, an agent may stand by deleting an old file, but not another phase's work.
+        old = run.repo.paths("ls-tree", "-r", "--name-only", run.state.start)
+        unnamed = sorted(set(unnamed) - set(old))
+    if not unnamed:
+        return None
+    summary = f"Deleted without the plan saying so: {', '.join(unnamed[:20])}"
+    return Trouble("deletion", "deletion", summary)
+
+
+def _idle(run: Run, phase: Phase, progress: Progress) -> Trouble | None:
+    unchecked = phase.id != FINAL and not any(task.verify for task in phase.tasks)
+    asked_once = progress.turns and not progress.spent["idle"]
+    if unchecked and asked_once and progress.tree == run.repo.tree_of(str(progress.base)):
+        return Trouble("idle", "idle", "No file changed")
+    return None

@@ -1,0 +1,62 @@
+"""What an agent is told: a phase's brief, and the instructions for one turn."""
+
+from flowplan.executor.run import Run
+from flowplan.executor.state import FINAL, RunState, Turn
+from flowplan.project.templates import render
+
+_REPORT_CHARACTERS = 1500  # For each phase depended on, and four times that for all of them.
+
+
+def prompt_for(run: Run, phase_id: str, turn: Turn, *, with_brief: bool) -> str:
+    state = run.state
+    phase, progress = state.phase(phase_id), state.progress[phase_id]
+    tasks = [task for task in phase.tasks if task.id in turn.tasks]
+    instructions = render(
+        "turn",
+        turn=turn,
+        tasks=tasks,
+        progress=progress,
+        trouble=progress.trouble,
+        final=phase_id == FINAL,
+        owner=_owner_of(state, turn) if phase_id == FINAL else None,
+    )
+    if not with_brief:
+        return instructions
+    others = [task for task in phase.tasks if task not in tasks and phase_id != FINAL]
+    brief = render(
+        "brief",
+        plan=state.plan,
+        phase=phase,
+        in_place=state.in_place,
+        subfolder=str(run.project.prefix).removeprefix("."),
+        requirements={
+            key: state.requirements[key] for key in phase.covers if key in state.requirements
+        },
+        reports=_reports(state, phase_id),
+        earlier=[task for task in others if task.id in progress.worked],
+        later=[task for task in others if task.id not in progress.worked],
+        has_edits=progress.checkpoint and progress.tree != run.repo.tree_of(str(progress.base)),
+        base=(progress.base or "")[:12],
+        commands=[command for name in ("lint", "test") if (command := state.command(name))],
+    )
+    return f"{brief}\n{instructions}"
+
+
+def _owner_of(state: RunState, turn: Turn) -> str | None:
+    tasks = (task for phase in state.plan.phases for task in phase.tasks)
+    return next((f"{task.id}: {task.text}" for task in tasks if task.id in turn.tasks), None)
+
+
+def _reports(state: RunState, phase_id: str) -> dict[str, str]:
+    needed = state.needs.get(phase_id, list(state.phases))
+    room = min(_REPORT_CHARACTERS, 4 * _REPORT_CHARACTERS // max(1, len(needed)))
+    reports = {}
+    for other in needed:
+        progress = state.progress[other]
+        text = "\n".join(progress.reports)
+        if progress.outcome != "done":
+            text = "Left out: none of its work is here."
+        reports[f"Phase {other}, {state.phases[other].title}"] = (
+            text if len(text) <= room else text[:room] + " [cut]"
+        )
+    return reports

@@ -1,0 +1,144 @@
+"""Running a plan's checks, and telling a new failure from one that was there before."""
+
+import re
+from dataclasses import asdict
+from typing import NamedTuple
+
+from flowplan.documents.features import fingerprint
+from flowplan.executor.rules import Check
+from flowplan.executor.run import Run
+from flowplan.executor.state import FINAL, Question, Trouble
+from flowplan.executor.workplace import Workplace, Worktree
+from flowplan.project.files import read_json, write_json
+from flowplan.shell.failures import failure_names
+from flowplan.shell.guard import Verdict, judge
+from flowplan.shell.runner import Result, run_command, tail
+
+_PROBE_SECONDS = 60
+_PREPARES = re.compile(r"\s*((cd|export|source|set|echo|sleep|\.)\s|\w+=\S*\s*$)")
+
+
+class Cleared(NamedTuple):
+    verdict: Verdict
+    command: str  # What may run: the check, less any database commands.
+    left_out: list[str]
+
+
+def protected_paths(run: Run) -> list[str]:
+    project = run.project
+    return [str(project.git_common), str(project.scratch)]
+
+
+def guard(run: Run, place: Workplace, command: str) -> Cleared:
+    def verdict_on(text: str) -> Verdict:
+        return judge(
+            text,
+            str(place.root),
+            workplace=str(place.top),
+            checkout=str(run.project.checkout),
+            protected=protected_paths(run),
+        )
+
+    verdict = verdict_on(command)
+    if verdict.action == "hand_back":
+        parts = {part: verdict_on(part).action for part in command.split(" && ")}
+        rest = [part for part, action in parts.items() if action == "pass"]
+        understood = set(parts.values()) == {"pass", "hand_back"}
+        if understood and not all(map(_PREPARES.match, rest)):
+            left = [part for part in parts if part not in rest]
+            remainder = " && ".join(rest)
+            return Cleared(verdict_on(remainder), remainder, left)
+    return Cleared(verdict, command, [])
+
+
+def is_guarded(run: Run) -> bool:
+    return bool(run.state.settings["guarded_autopilot"]) or not run.state.unattended
+
+
+def run_check(run: Run, place: Workplace, phase_id: str, check: Check) -> None:
+    state, progress = run.state, run.state.progress[phase_id]
+    facts = {"phase": phase_id, "task": check.task, "command": check.command, "tree": progress.tree}
+    verdict, command, left_out = guard(run, place, check.command)
+    if verdict.action == "hand_back":
+        return run.note("checked", **facts, result="handed_back")
+    if verdict.action == "deny":
+        reason = f"The guard refused the check `{check.command}`. {verdict.reason}"
+        return run.note("failed", phase=phase_id, reason=reason, blameless=True)
+    if verdict.action == "ask" and is_guarded(run) and check.command not in state.permitted:
+        question = Question("command", check.command, check.task)
+        return run.note("asked", phase=phase_id, question=asdict(question))
+    if left_out:
+        run.note("refusals", handed_back=left_out, denied=[])
+
+    place.refresh(str(progress.checkpoint))
+    clean = not place.strays()
+    final = phase_id == FINAL and state.is_final_command(check.command)
+    limit = state.settings["final_timeout" if final else "verify_timeout"]
+    result = _execute(place, command, str(progress.checkpoint), limit)
+    if result.passed:
+        return run.note("checked", **facts, result="passed", clean=clean, seconds=result.seconds)
+
+    output = tail(result.output)
+    if final and not _is_a_tasks_check(run, check.command):
+        new = new_failures(result, _on_base(run, command, limit))
+        if new is None:
+            return run.note("checked", **facts, result="known", seconds=result.seconds)
+        if new:
+            output += "\n\nNot failing before this work:\n" + "\n".join(sorted(new)[:30])
+    ending = f"exited with {result.code}"
+    if result.code is None:
+        ending = f"timed out after {limit:g} s ({'final' if final else 'verify'}_timeout)"
+    trouble = Trouble("check", check.command, f"`{check.command}` {ending}", output, check.task)
+    return run.note("trouble", phase=phase_id, trouble=asdict(trouble))
+
+
+def new_failures(now: Result, before: Result) -> frozenset[str] | None:
+    """None if the command fails no worse than it did. Empty if it is worse in some unnamed way."""
+    if before.passed or (now.code is None and before.code is not None):
+        return frozenset()
+    named, named_before = failure_names(now.output), failure_names(before.output)
+    if named_before and not named:
+        return frozenset()
+    return named - named_before or None
+
+
+def passing_already(run: Run, place: Workplace, phase_id: str, commit: str) -> list[str]:
+    """Checks that pass before the work is done, and so prove little. Good ones fail quickly."""
+    state = run.state
+    tasks = [task for task in state.phase(phase_id).tasks if task.verify]
+    worked = state.progress[phase_id].worked
+    commands = dict.fromkeys(str(task.verify) for task in tasks if task.id not in worked)
+    limit = min(_PROBE_SECONDS, state.settings["verify_timeout"])
+    return [
+        command
+        for command in commands
+        if (cleared := guard(run, place, command)).verdict.action == "pass"
+        and _execute(place, cleared.command, commit, limit).passed
+    ]
+
+
+def _is_a_tasks_check(run: Run, command: str) -> bool:
+    """A task's check was meant to fail on the base, so that excuses nothing."""
+    state = run.state
+    return command in state.inherited or any(
+        task.verify == command and state.progress[phase.id].outcome == "done"
+        for phase in state.plan.phases
+        for task in phase.tasks
+    )
+
+
+def _execute(place: Workplace, command: str, commit: str, limit: float) -> Result:
+    with place.running_check(commit):
+        return run_command(command, place.root, place.env | {"CI": "1"}, timeout=limit)
+
+
+def _on_base(run: Run, command: str, limit: float) -> Result:
+    start = run.state.start
+    remembered = run.folder / "baselines" / fingerprint(f"{run.state.id} {start} {command}")
+    if not (known := read_json(remembered)):
+        spare = Worktree.create(run)
+        spare.enter(start)
+        known = asdict(_execute(spare, command, start, limit))
+        write_json(remembered, known)
+        spare.remove()
+    return Result(**known)

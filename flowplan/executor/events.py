@@ -1,0 +1,280 @@
+"""How each line of a run's journal changes its state. No I/O.
+
+A fact is true once its line is written. The git objects that a line names are stored first, so a
+kill between the two only leaves a step to be repeated.
+"""
+
+from collections import Counter
+from collections.abc import Callable
+from dataclasses import replace
+
+from flowplan.documents.plan import plan_from_dict
+from flowplan.executor.state import FINAL, Progress, Question, RunState, Trouble, Turn
+from flowplan.project.journal import Entry
+
+
+def apply(runs: list[RunState], event: Entry) -> None:
+    """`runs` are a feature's runs, oldest first."""
+    kind = event["type"]
+    if kind == "approved" and event["begins"]:
+        runs.append(RunState(**event["begins"]))
+    if kind == "undone":
+        for run in runs:
+            if run.id in event["runs"]:
+                run.ending = "undone"
+    elif "phase" in event:
+        _PHASE_EVENTS[kind](runs[-1], runs[-1].progress[event["phase"]], event)
+    else:
+        _RUN_EVENTS[kind](runs[-1], event)
+
+
+def _approved(run: RunState, event: Entry) -> None:
+    before, old_phases = run.progress, run.phases
+    run.plan = plan_from_dict(event["plan"])
+    run.phases = {phase.id: phase for phase in run.plan.phases}
+    for name in ("plan_file", "plan_text", "requirements", "inherited", "needs", "order"):
+        setattr(run, name, event[name])
+    run.settings = event["settings"]
+    run.revision += 1
+    run.ticked_before += [
+        task.text for phase in run.plan.phases for task in phase.tasks if task.id in event["ticked"]
+    ]
+    run.progress = {}
+    for index, phase in enumerate(run.plan.phases):
+        progress = Progress(f"{run.revision}-{index}")
+        if carried := event["carried"].get(phase.id):
+            old = before[carried["from"]]
+            if carried["same"] and carried["from"] == phase.id:
+                progress = old
+            else:
+                ids = carried["tasks"]
+                progress = _carry(old, progress, ids, same=carried["same"])
+                # A finished phase whose text changed, with every task as it was, is worked again.
+                if old.outcome == "done" and phase.notes != old_phases[carried["from"]].notes:
+                    progress.worked.clear()
+        else:
+            progress.worked = set(event["ticked"]) & {task.id for task in phase.tasks}
+        run.progress[phase.id] = progress
+    run.progress[FINAL] = before.get(FINAL) or Progress(FINAL)
+    _reopen_final(run)
+
+
+def _carry(old: Progress, fresh: Progress, ids: dict[str, str], *, same: bool) -> Progress:
+    """An edited or renumbered phase keeps its work, and the tasks that it has not changed."""
+    worked = {new for new, was in ids.items() if was in old.worked}
+    if old.outcome == "done" and not same:
+        return replace(fresh, worked=worked, reports=old.reports, weak=old.weak, probed=True)
+    outcome = old.outcome if old.outcome != "failed" else None
+    blank = replace(old, turn=None, trouble=None, question=None, audited=False, spent=Counter())
+    return replace(blank, worked=worked, cleared=set(), outcome=outcome, reopened=True)
+
+
+def _reopen_final(run: RunState) -> None:
+    final = run.progress[FINAL]
+    if final.outcome == "done":
+        run.progress[FINAL] = Progress(FINAL, repairs=final.repairs)
+
+
+def _resumed(run: RunState, event: Entry) -> None:
+    run.settings, run.ignored = event["settings"], event["ignored"]
+    run.partial, run.unattended, run.halt = event["partial"], event["unattended"], None
+    for phase_id, progress in run.progress.items():
+        progress.active = False
+        if phase_id in event["skip"] and progress.outcome != "done":
+            progress.outcome, progress.question = "skipped", None
+        elif progress.outcome == "failed" and (phase_id == FINAL or not run.partial):
+            progress.tier += not progress.blameless
+            progress.outcome, progress.reason, progress.reopened = None, "", True
+            progress.spent = Counter()
+            if not progress.turn:
+                progress.trouble = None  # Look again first: a person may have fixed it.
+            progress.remarks += [event["hint"]] if event["hint"] else []
+
+
+def _halted(run: RunState, event: Entry) -> None:
+    run.halt = run.halt or (event["code"], event["message"])
+
+
+def _replayed(run: RunState, event: Entry) -> None:
+    run.base, run.tip, run.delivering = event["base"], event["tip"], False
+    run.start = run.start if run.deliveries else run.base
+    _reopen_final(run)
+
+
+def _delivered(run: RunState, event: Entry) -> None:
+    run.deliveries.append((run.base, run.tip))
+    run.delivered = all(run.finished(phase_id) for phase_id in run.phases)
+    run.base, run.top, run.delivering = run.tip, run.tip, False
+
+
+def _ended(run: RunState, event: Entry) -> None:
+    run.ending = event["type"]
+
+
+def _kept(run: RunState, event: Entry) -> None:
+    run.kept_on, run.delivering = (event["branch"], event["commit"]), False
+
+
+def _documented(run: RunState, event: Entry) -> None:
+    run.top = event["commit"]
+
+
+def _delivering(run: RunState, event: Entry) -> None:
+    run.delivering = True
+
+
+def _claimed(run: RunState, progress: Progress, event: Entry) -> None:
+    progress.active = True
+
+
+def _released(run: RunState, progress: Progress, event: Entry) -> None:
+    progress.active = False
+
+
+def _entered(run: RunState, progress: Progress, event: Entry) -> None:
+    progress.worktree, progress.editable = event["worktree"], progress.turn is not None
+    progress.weak |= set(event["weak"])
+    progress.probed = True
+    if not progress.checkpoint:
+        _move(progress, event)
+
+
+def _left(run: RunState, progress: Progress, event: Entry) -> None:
+    progress.worktree, progress.editable = None, False
+
+
+def _move(progress: Progress, event: Entry) -> None:
+    progress.checkpoint, progress.tree = event["checkpoint"], event["tree"]
+    progress.base, progress.commit = event.get("base", progress.base), None
+
+
+def _turn(run: RunState, progress: Progress, event: Entry) -> None:
+    if not progress.turn:  # Giving an interrupted turn again costs nothing.
+        progress.turn = Turn(event["kind"], tuple(event["tasks"]), event["spends"])
+        progress.repairs += event["kind"] == "repair"
+        progress.spent.update([event["spends"]] if event["spends"] else [])
+    progress.model, progress.editable, progress.reopened = event["model"], True, False
+    progress.turns += 1
+
+
+def _saved(run: RunState, progress: Progress, event: Entry) -> None:
+    _move(progress, event)
+    progress.audited = False
+
+
+def _turn_ended(run: RunState, progress: Progress, event: Entry) -> None:
+    _saved(run, progress, event)
+    if progress.turn and progress.turn.kind == "work":
+        progress.worked.update(progress.turn.tasks)
+    progress.turn, progress.trouble, progress.editable = None, None, False
+    progress.reports += [event["report"]] if event["report"] else []
+
+
+def _checked(run: RunState, progress: Progress, event: Entry) -> None:
+    result = (event["command"], event["tree"])
+    progress.cleared.add(event["task"])
+    if event["result"] == "handed_back":
+        run.handed_back[event["command"]] = None
+        run.unrun.add(event["command"])
+    if event["result"] == "known":
+        run.known_failures.add(result)
+    elif event["result"] == "passed" and event["clean"]:
+        run.passed.add(result)
+    progress.passed.add(result)
+
+
+def _trouble(run: RunState, progress: Progress, event: Entry) -> None:
+    progress.trouble = Trouble(**event["trouble"])
+
+
+def _audited(run: RunState, progress: Progress, event: Entry) -> None:
+    progress.audited, progress.conflicts = True, []
+
+
+def _took_in(run: RunState, progress: Progress, event: Entry) -> None:
+    _move(progress, event)
+    progress.conflicts = event["conflicts"]
+    progress.trouble = event["trouble"] and Trouble(**event["trouble"])
+
+
+def _committed(run: RunState, progress: Progress, event: Entry) -> None:
+    _move(progress, event)
+    progress.commit = event["checkpoint"]
+
+
+def _merged(run: RunState, progress: Progress, event: Entry) -> None:
+    progress.changed, run.tip = event["tip"] != run.tip, event["tip"]
+    if event["phase"] != FINAL:
+        _reopen_final(run)
+    progress.outcome, progress.active, progress.worktree = "done", False, None
+
+
+def _failed(run: RunState, progress: Progress, event: Entry) -> None:
+    progress.outcome, progress.reason = "failed", event["reason"]
+    progress.blameless = event["blameless"]
+    progress.active, progress.editable = False, True
+
+
+def _asked(run: RunState, progress: Progress, event: Entry) -> None:
+    progress.question = Question(**event["question"])
+    progress.active, progress.editable = False, True
+
+
+def _answered(run: RunState, progress: Progress, event: Entry) -> None:
+    question, progress.question = progress.question, None
+    if question is None:
+        return
+    yes, message = event["yes"], event["message"]
+    if question.kind == "command" and yes:
+        run.permitted.append(question.text)
+    if question.kind == "manual" and yes:
+        progress.worked.add(str(question.task))
+    if question.task is None or (yes and message):
+        said = f"{'Approved' if yes else 'Rejected'}. {message}".strip()
+        progress.remarks.append(f"Asked: {question.text}\nAnswer: {said}")
+    elif question.kind == "manual" and message:
+        summary = f"A person tried task {question.task} and rejected the result"
+        progress.trouble = Trouble("rejected", "rejected", summary, message, question.task)
+    elif not yes:
+        progress.outcome, progress.blameless = "failed", True
+        progress.reason = f"A person rejected this: {question.text}"
+
+
+def _refusals(run: RunState, event: Entry) -> None:
+    run.handed_back |= dict.fromkeys(event["handed_back"])
+    run.denied |= dict.fromkeys(event["denied"])
+
+
+_RUN_EVENTS: dict[str, Callable[[RunState, Entry], None]] = {
+    "approved": _approved,
+    "resumed": _resumed,
+    "halted": _halted,
+    "worktree": lambda run, event: run.worktrees.append(event["path"]),
+    "refusals": _refusals,
+    "noticed": lambda run, event: run.notices.update(event["notices"]),
+    "replayed": _replayed,
+    "kept": _kept,
+    "delivering": _delivering,
+    "delivered": _delivered,
+    "documented": _documented,
+    "closed": _ended,
+    "abandoned": _ended,
+}
+_PHASE_EVENTS: dict[str, Callable[[RunState, Progress, Entry], None]] = {
+    "claimed": _claimed,
+    "released": _released,
+    "entered": _entered,
+    "left": _left,
+    "turn": _turn,
+    "saved": _saved,
+    "turn_ended": _turn_ended,
+    "checked": _checked,
+    "trouble": _trouble,
+    "audited": _audited,
+    "took_in": _took_in,
+    "committed": _committed,
+    "merged": _merged,
+    "failed": _failed,
+    "asked": _asked,
+    "answered": _answered,
+}

@@ -1,0 +1,98 @@
+"""One driver for a feature at a time.
+
+The owner is a process: the terminal's coordinator, or Claude Code itself, whose hooks come and go.
+"""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from flowplan.executor.run import Run
+from flowplan.project.errors import Conflict, Refused
+from flowplan.project.files import read_json, write_json
+from flowplan.project.layout import Project
+from flowplan.shell import orphans
+
+AGENT = "FLOWPLAN_AGENT"  # In every agent's and check's environment: the project it works for.
+
+
+def claim(run: Run, pid: int) -> None:
+    with run.lock("owner"):
+        owner, token = _token_of(run), _token(pid)
+        if owner and owner != token:
+            if _alive(owner):
+                raise Conflict(
+                    f"{run.feature} is being worked on by process {owner.split('-')[0]}. "
+                    f"Wait for it or stop it; `flowplan status {run.feature}` shows how far it is."
+                )
+            orphans.settle(owner)
+        write_json(run.folder / "owner.json", {"token": token})
+    act_for(run)
+
+
+def act_for(run: Run) -> None:
+    """Let whoever takes over find what this process starts."""
+    os.environ[orphans.OWNER] = _token_of(run)
+
+
+def release(run: Run) -> None:
+    (run.folder / "owner.json").unlink(missing_ok=True)
+
+
+@contextmanager
+def owning(run: Run) -> Iterator[None]:
+    nested = _token_of(run) == _token(os.getpid())
+    claim(run, os.getpid())
+    interrupted = False
+    try:
+        yield
+    except KeyboardInterrupt:
+        interrupted = True  # Agents may still be writing: the next owner must see them out.
+        raise
+    finally:
+        if not nested and not interrupted:
+            release(run)
+
+
+def is_driven(run: Run, besides: int | None = None) -> bool:
+    owner = _token_of(run)
+    return bool(owner) and _alive(owner) and int(owner.split("-")[0]) != besides
+
+
+def refuse_agents(project: Project, action: str) -> None:
+    """Approvals and settings are a person's."""
+    import psutil
+
+    def works_here(process: psutil.Process) -> bool:
+        try:
+            return process.environ().get(AGENT) == str(project.state)
+        except psutil.Error:
+            return False
+
+    me = psutil.Process()
+    if any(map(works_here, [me, *me.parents()])):
+        raise Refused(
+            f"An agent may not {action}. The user does that, in a terminal or by slash command."
+        )
+
+
+def _token_of(run: Run) -> str:
+    return str(read_json(run.folder / "owner.json").get("token", ""))
+
+
+def _token(pid: int) -> str:
+    """Process ids are reused; with its start time, an id names one process."""
+    import psutil
+
+    try:
+        process = psutil.Process(pid)
+        if process.status() == psutil.STATUS_ZOMBIE:
+            return ""
+        # Measured from boot, so that setting the clock changes nothing.
+        return f"{pid}-{round((process.create_time() - psutil.boot_time()) * 100)}-"
+    except psutil.Error:
+        return ""
+
+
+def _alive(token: str) -> bool:
+    return _token(int(token.split("-")[0])) == token

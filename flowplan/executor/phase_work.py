@@ -1,0 +1,246 @@
+"""Carries out the phase rule. A driver supplies a workplace and an agent's replies; that is all."""
+
+from contextlib import ExitStack
+from dataclasses import asdict
+
+from flowplan.agents.bounds import Bounds
+from flowplan.agents.turn import Reply
+from flowplan.executor import audit, checks, rules
+from flowplan.executor.briefs import prompt_for
+from flowplan.executor.run import Run
+from flowplan.executor.state import FINAL, FINAL_COMMANDS, Progress, Question, Trouble, Turn
+from flowplan.executor.workplace import SetUpFailed, Workplace, Worktree, workplace_at
+from flowplan.git import trees, worktrees
+from flowplan.project.errors import Exit, FlowError, LimitReached
+from flowplan.project.secrets import mask
+from flowplan.shell.runner import tail
+
+_SUBMODULES = "flowplan cannot deliver changes inside a submodule"
+
+
+class PhaseWork:
+    def __init__(self, run: Run, phase_id: str) -> None:
+        self.run = run
+        self.id = phase_id
+
+    @property
+    def progress(self) -> Progress:
+        return self.run.state.progress[self.id]
+
+    def note(self, event: str, /, **facts: object) -> None:
+        self.run.note(event, phase=self.id, **facts)
+
+    def recover(self) -> Workplace | None:
+        """Keep what an interrupted agent or a person left in the last workplace, and free that."""
+        if not (top := self.progress.worktree):
+            return None
+        place = workplace_at(self.run, top)
+        there = self.run.state.in_place or worktrees.is_worktree(place.top)
+        if there and (self.progress.editable or self.run.state.in_place):
+            if not self._checkpoint(place, "saved"):
+                return None
+            place.share_packages()
+        self.note("left")
+        if there and isinstance(place, Worktree):
+            place.vacate()
+        return place if there else None
+
+    def enter(self, place: Workplace) -> bool:
+        """Put a workplace at the phase's checkpoint. False if the phase failed instead."""
+        progress, base = self.progress, self.run.state.tip
+        tree = progress.tree or self.run.repo.tree_of(base)
+        checkpoint = progress.checkpoint or self._store(tree, base)
+        try:
+            place.enter(checkpoint)
+        except SetUpFailed as error:
+            self.note("failed", reason=str(error), blameless=True)
+            return False
+        weak = (
+            []
+            if progress.probed or self.id == FINAL
+            else checks.passing_already(self.run, place, self.id, checkpoint)
+        )
+        self.note(
+            "entered",
+            worktree=str(place.top),
+            checkpoint=checkpoint,
+            tree=tree,
+            base=base,
+            weak=weak,
+        )
+        if self.run.state.in_place and self.id == FINAL:
+            self._checkpoint(place, "saved")  # The checks will see the user's later edits too.
+        return True
+
+    def advance(self, place: Workplace) -> Turn | None:
+        """Do flowplan's own steps, until an agent is needed or the phase comes to rest."""
+        with ExitStack() as queue:
+            queued = False
+            while not isinstance(step := self.run.next_for(self.id), Turn | rules.Rest):
+                if rules.needs_queue(step) and not queued:
+                    queue.enter_context(self.run.lock("merge"))
+                    queued = True  # The tip may have moved meanwhile, so ask again.
+                    continue
+                try:
+                    self._do(step, place)
+                except SetUpFailed as error:
+                    self.note("failed", reason=str(error), blameless=True)
+        if isinstance(step, Turn) and self.can_afford():
+            return step
+        if self.progress.active and not (self.progress.outcome or self.progress.question):
+            self.note("released")
+        return None
+
+    def can_afford(self) -> bool:
+        try:
+            self.run.budget_left(self.run.state.settings["budget_usd"])
+        except LimitReached as error:
+            self.run.halt(error)
+        return not self.run.state.halt
+
+    def begin_turn(self, turn: Turn, *, with_brief: bool) -> str:
+        """Returns the prompt."""
+        prompt = prompt_for(self.run, self.id, turn, with_brief=with_brief)
+        self.note("turn", **asdict(turn), model=rules.model_for(self.run.state, self.id))
+        return prompt
+
+    def end_turn(self, place: Workplace, reply: Reply) -> None:
+        self.run.spend(reply.cost_usd)
+        if reply.handed_back or reply.denied:
+            self.run.note("refusals", handed_back=reply.handed_back, denied=reply.denied)
+        if not (reply.error or reply.held or reply.question):
+            self._checkpoint(place, "turn_ended", report=tail(reply.text, 1500))
+        elif self._checkpoint(place, "saved"):
+            self._interrupted(reply)
+
+    def bounds(self, place: Workplace) -> Bounds:
+        state = self.run.state
+        approved = [task.verify for task in state.phase(self.id).tasks] + state.inherited
+        approved += map(state.command, FINAL_COMMANDS)
+        return Bounds(
+            str(place.top),
+            str(self.run.project.checkout),
+            [*checks.protected_paths(self.run), *self._documents()],
+            checks=[command for command in approved if command],
+            permitted=state.permitted,
+            any_shell=state.settings["agent_shell"] == "allow",
+            guarded=checks.is_guarded(self.run),
+        )
+
+    def _documents(self) -> list[str]:
+        return [str(self.run.project.flow)] if self.run.state.in_place else []
+
+    def _interrupted(self, reply: Reply) -> None:
+        """The turn stays open, so giving it again spends no repair."""
+        if isinstance(reply.error, FlowError) and reply.error.code != Exit.FAILED:
+            self.run.halt(reply.error)
+        elif reply.error:
+            self.note("failed", reason=str(reply.error), blameless=False)
+        elif reply.held:
+            self.note("asked", question=asdict(Question("command", reply.held)))
+        else:
+            self.note("asked", question=asdict(Question("blocked", str(reply.question))))
+
+    def _do(self, step: rules.PhaseStep, place: Workplace) -> None:
+        match step:
+            case rules.Check():
+                checks.run_check(self.run, place, self.id, step)
+            case rules.Audit():
+                self._troubled(audit.find_trouble(self.run, self.id), otherwise="audited")
+            case rules.TakeIn():
+                self._take_in(place)
+            case rules.Commit():
+                self._commit(place)
+            case rules.Merge():
+                self._merge(place)
+            case rules.Fail(reason):
+                self.note("failed", reason=reason, blameless=False)
+            case Question():
+                self.note("asked", question=asdict(step))
+
+    def _troubled(self, trouble: Trouble | None, otherwise: str = "") -> None:
+        if trouble:
+            self.note("trouble", trouble=asdict(trouble))
+        elif otherwise:
+            self.note(otherwise)
+
+    def _store(self, tree: str, base: str) -> str:
+        commit = self.run.repo.store(tree, base, self._message())
+        self.run.keep(f"phase-{self.progress.ref}", commit)
+        return commit
+
+    def _checkpoint(self, place: Workplace, event: str, **facts: object) -> bool:
+        """False if the workplace holds work that no checkpoint can."""
+        base = str(self.progress.base)
+        tree = place.save(base)
+        if isinstance(place, Worktree) and (nested := _nested_edits(place, base, tree)):
+            known = self.run.state.notices.get("submodule_edits", [])
+            self.run.note("noticed", notices={"submodule_edits": [*known, str(place.top)]})
+            reason = (
+                f"{_SUBMODULES} or a nested repository ({', '.join(nested)}). Move them to your "
+                f"own checkout from {place.top} and undo them there, or skip the phase."
+            )
+            self.note("failed", reason=reason, blameless=True)
+            return False
+        checkpoint = self._store(tree, base)
+        self.note(event, checkpoint=checkpoint, tree=tree, **facts)
+        place.restore(checkpoint)
+        if self.id == FINAL:
+            place.drop_strays()
+        return True
+
+    def _take_in(self, place: Workplace) -> None:
+        progress, tip = self.progress, self.run.state.tip
+        tree, conflicts = trees.merge(
+            self.run.repo, str(progress.base), str(progress.checkpoint), tip
+        )
+        checkpoint = self._store(tree, tip)
+        trouble = audit.conflict(tip, conflicts) if conflicts else None
+        self.note(
+            "took_in",
+            checkpoint=checkpoint,
+            tree=tree,
+            base=tip,
+            conflicts=conflicts,
+            trouble=trouble and asdict(trouble),
+        )
+        place.restore(checkpoint)
+
+    def _commit(self, place: Workplace) -> None:
+        progress, repo = self.progress, self.run.repo
+        base, checkpoint = str(progress.base), str(progress.checkpoint)
+        if progress.tree == repo.tree_of(base):
+            return self.note("committed", checkpoint=base, tree=progress.tree)
+        code, out, errors = place.commit(base, checkpoint, self._message())
+        if code:
+            place.restore(checkpoint)
+            summary = "The repository's git hooks rejected the commit"
+            return self._troubled(Trouble("hook", "hook", summary, tail(out + errors)))
+        commit = str(place.repo.resolve("HEAD"))
+        self.run.keep(f"phase-{progress.ref}", commit)
+        self.note("committed", checkpoint=commit, tree=repo.tree_of(commit))
+        return place.restore(commit)
+
+    def _merge(self, place: Workplace) -> None:
+        progress, tip = self.progress, self.run.state.tip
+        if progress.tree != self.run.repo.tree_of(tip):
+            tip = str(progress.checkpoint)
+            self.run.keep("tip", tip)
+        place.share_packages()
+        self.note("merged", tip=tip)
+
+    def _message(self) -> str:
+        state = self.run.state
+        if self.id == FINAL:
+            return f"fix: pass the final checks of {self.run.feature}\n"
+        phase, verb = state.phase(self.id), "fix" if state.kind == "fix" else "feat"
+        body = "".join(f"- {task.text}\n" for task in phase.tasks)
+        subject = phase.title or f"phase {phase.id}"
+        subject = subject[0].lower() + subject[1:] if subject[1:2].islower() else subject
+        text = f"{verb}: {subject}\n\n{body}\nFlowplan: {self.run.feature}, phase {phase.id}\n"
+        return mask(text, self.run.project)
+
+
+def _nested_edits(place: Worktree, base: str, tree: str) -> list[str]:
+    links = [c.path for c in trees.changes(place.repo, base, tree) if c.mode == trees.SUBMODULE]
+    return sorted({*links, *worktrees.edited_submodules(place.repo, base)})

@@ -1,0 +1,166 @@
+"""What a person is asked to approve before a run starts or goes on. Making one writes nothing."""
+
+import json
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+from flowplan.documents import features, plan_check, record, waves
+from flowplan.documents.plan import Plan
+from flowplan.documents.plan_parser import MAX_BYTES, parse_plan
+from flowplan.executor import furnishing, revision, trust
+from flowplan.executor.revision import Difference
+from flowplan.executor.run import Run
+from flowplan.executor.state import FINAL_COMMANDS
+from flowplan.project.errors import BadInput
+from flowplan.project.files import read_text
+from flowplan.project.journal import Entry
+from flowplan.project.secrets import mask
+from flowplan.project.settings import Settings
+from flowplan.project.templates import render
+
+
+@dataclass
+class Proposal:
+    run: Run
+    settings: Settings
+    plan: Plan
+    plan_file: str | None = None
+    plan_text: str = ""
+    requirements: dict[str, str] = field(default_factory=dict)
+    inherited: list[str] = field(default_factory=list)
+    ticked: set[str] = field(default_factory=set)
+    skip: list[str] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+
+    def __post_init__(self) -> None:
+        project = self.run.project
+        self.fresh = not self.run.unfinished
+        self.pulled = trust.unconfirmed(project, self.settings)
+        self.ignored = furnishing.find_ignored(project, self.settings)
+        self.differences: list[Difference] = []
+        if not self.fresh:
+            self.differences = revision.differences(self.run.state.plan, self.plan)
+            self.differences += changed_settings(self.run, self.settings)
+        known = [phase.id for phase in self.plan.phases]
+        for phase_id in self.skip:
+            if phase_id not in known:
+                raise BadInput(
+                    f"There is no phase {phase_id} to skip. Use one of {', '.join(known)}."
+                )
+
+    @property
+    def needs(self) -> Literal["nothing", "yes", "person"]:
+        if any(difference.needs_person for difference in self.differences):
+            return "person"
+        return "yes" if self.fresh or self.differences or self.pulled or self.skip else "nothing"
+
+    def dependents(self, phase_id: str) -> list[str]:
+        return waves.dependents(self.plan, phase_id)
+
+    def text(self) -> str:
+        state = None if self.fresh else self.run.state
+        kept = revision.carried(state.plan, self.plan) if state else {}
+        done = [
+            phase_id
+            for phase_id, was in kept.items()
+            if state and was["same"] and state.finished(was["from"])
+        ]
+        commands = self.settings.commands
+        shown = render(
+            "approval",
+            p=self,
+            waves=[
+                [self.plan.phase(phase_id) for phase_id in wave] for wave in waves.waves(self.plan)
+            ],
+            done=done,
+            final={name: commands.get(name) for name in FINAL_COMMANDS},
+            setup=commands.get("setup"),
+            agent=commands.get("agent") if self.settings.provider == "command" else None,
+        )
+        return mask(shown, self.run.project)
+
+    def digest(self) -> str:
+        """Changes if anything that was shown does."""
+        return features.fingerprint(json.dumps([self.plan_text, self.settings.flat(), self.text()]))
+
+    def as_json(self) -> dict[str, Any]:
+        report = plan_check.report(self.plan, self.requirements or None)
+        return report | {
+            "feature": self.run.feature,
+            "needs": self.needs,
+            "changes": [difference.text for difference in self.differences],
+            "unchecked": [p.id for p in self.plan.phases if not any(t.verify for t in p.tasks)],
+            "ignored_files": self.ignored,
+            "pulled_settings": self.pulled,
+            "skip": {phase_id: self.dependents(phase_id) for phase_id in self.skip},
+        }
+
+
+def propose(run: Run, settings: Settings, skip: Sequence[str] = ()) -> Proposal:
+    """For the feature's newest plan, or for its unfinished round of fixes."""
+    project = run.project
+    if run.unfinished and (run.state.kind == "fix" or run.state.delivered):
+        return _as_approved(run, settings, skip)
+    document = features.newest(project, run.feature, "plan")
+    if document is None:
+        return _as_approved(run, settings, skip)  # A stash or a branch switch took the file away.
+    text = read_text(document.path, MAX_BYTES)
+    plan, needed = parse_plan(text), requirements_of(run)
+    problems = plan_check.check_plan(plan, needed)
+    if errors := [problem for problem in problems if problem.severity == "error"]:
+        where = project.show(document.path)
+        raise BadInput(
+            f"{where}:{errors[0].line}: {errors[0].message}\n"
+            f"Fix the plan; `flowplan check {where}` lists every problem."
+        )
+    proposal = Proposal(
+        run, settings, plan, project.show(document.path), text, needed or {}, skip=list(skip)
+    )
+    proposal.notes = [f"line {problem.line}: {problem.message}" for problem in problems]
+    if proposal.fresh:
+        _find_done_work(proposal, document.version)
+    return proposal
+
+
+def requirements_of(run: Run) -> dict[str, str] | None:
+    discovery = features.newest(run.project, run.feature, "discovery")
+    return plan_check.requirements(read_text(discovery.path)) if discovery else None
+
+
+def changed_settings(run: Run, settings: Settings) -> list[Difference]:
+    chosen = trust.confirmed(run.project)
+    return [
+        Difference(f"{key}: {was!r} -> {now!r}", True)
+        for key, now in settings.flat().items()
+        if trust.is_powerful(key) and (was := run.state.settings.get(key)) != now
+        if key.startswith("commands.") or chosen.get(key, ...) != now
+    ]
+
+
+def _as_approved(run: Run, settings: Settings, skip: Sequence[str]) -> Proposal:
+    state = run.state
+    copy = (state.plan, state.plan_file, state.plan_text, state.requirements, state.inherited)
+    return Proposal(run, settings, *copy, skip=list(skip))
+
+
+def _find_done_work(proposal: Proposal, version: int) -> None:
+    run, plan = proposal.run, proposal.plan
+    if elsewhere := begun_elsewhere(run, record.history(run.project, run.feature)):
+        proposal.notes.append(elsewhere)
+        return  # Its ticks stand for work that this clone does not have.
+    proposal.ticked = {task.id for phase in plan.phases for task in phase.tasks if task.done}
+    for earlier in features.documents(run.project, run.feature):
+        if earlier.kind == "plan" and earlier.archived and earlier.version < version:
+            delivered = parse_plan(read_text(earlier.path))
+            proposal.ticked |= revision.already_delivered(delivered, plan)
+
+
+def begun_elsewhere(run: Run, entries: list[Entry]) -> str | None:
+    latest = record.last(entries, "started", "delivered", "abandoned", "undone")
+    if not latest or latest["type"] != "started" or any(latest["run"] == s.id for s in run.history):
+        return None
+    return (
+        f"{latest['by'] or 'Someone'} began this plan in another clone, and its work is there, "
+        f"under refs/flowplan/{latest['run']}/. Finish it there, or approve a fresh start here."
+    )

@@ -1,0 +1,244 @@
+"""The rulebook: what is next for a run, and what is next for a phase. No I/O.
+
+Every driver asks these two functions, does what they say, and journals what happened.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from flowplan.documents.plan import Phase, Task
+from flowplan.executor.state import FINAL, Progress, Question, RunState, Trouble, Turn
+from flowplan.project.errors import Exit
+
+MAX_REPAIRS = 12  # For one phase in one attempt, whatever the number of failing checks.
+MODELS = ("haiku", "sonnet", "opus")
+
+
+@dataclass(frozen=True)
+class Start:
+    phases: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Wait:
+    """Phases are running, and no other can start."""
+
+
+@dataclass(frozen=True)
+class Deliver:
+    pass
+
+
+@dataclass(frozen=True)
+class Close:
+    pass
+
+
+@dataclass(frozen=True)
+class Stop:
+    code: int
+
+
+def next_for_run(run: RunState) -> Start | Wait | Deliver | Close | Stop:
+    if run.ending:
+        return Stop(Exit.OK)
+    if run.delivered:
+        return Close()
+    running = sum(progress.active for progress in run.progress.values())
+    if run.halt:
+        return Wait() if running else Stop(run.halt[0])
+    if ready := _ready(run)[: max(0, _width(run) - running)]:
+        return Start(tuple(ready))
+    if running:
+        return Wait()
+    if not all(map(run.finished, run.phases)):
+        if run.partial and run.deliveries and run.base == run.tip:
+            return Stop(Exit.OK)
+        if not run.partial or run.base == run.tip:
+            return _stopped(run, list(run.phases))
+    final = run.progress[FINAL]
+    if final.outcome == "done":
+        return Deliver()
+    return _stopped(run, [FINAL]) if final.outcome or final.question else Start((FINAL,))
+
+
+def _ready(run: RunState) -> list[str]:
+    waiting = [
+        phase_id
+        for phase_id in run.order
+        if not run.finished(phase_id) and not run.progress[phase_id].active
+    ]
+    if run.in_place:  # A half-done phase has its edits in the checkout, so no other may start.
+        waiting = [phase_id for phase_id in waiting if run.progress[phase_id].checkpoint] or waiting
+    return [
+        phase_id
+        for phase_id in waiting
+        if not run.progress[phase_id].outcome
+        and not run.progress[phase_id].question
+        and all(map(run.finished, run.needs[phase_id]))
+        and (run.settings["wave_execution"] or _first_open(run, phase_id))
+    ]
+
+
+def _first_open(run: RunState, phase_id: str) -> bool:
+    """Without waves, phases go in the plan's order as far as their dependencies allow."""
+    for other in run.phases:
+        progress = run.progress[other]
+        if not (progress.outcome or progress.question) and all(map(run.finished, run.needs[other])):
+            return other == phase_id or run.progress[phase_id].checkpoint is not None
+    return False
+
+
+def _width(run: RunState) -> int:
+    parallel = run.settings["wave_execution"] and run.settings["phase_isolation"]
+    return int(run.settings["max_parallel"]) if parallel and not run.in_place else 1
+
+
+def _stopped(run: RunState, phase_ids: list[str]) -> Stop:
+    failed = any(run.progress[phase_id].outcome == "failed" for phase_id in phase_ids)
+    return Stop(Exit.FAILED if failed else Exit.PAUSED)
+
+
+def statuses(run: RunState, alive: bool) -> dict[str, str]:
+    """What the user sees. `alive` says whether anything is driving the run."""
+    stuck = {phase_id for phase_id in run.phases if run.progress[phase_id].outcome == "failed"}
+    while more := {
+        phase_id
+        for phase_id in run.phases.keys() - stuck
+        if not run.finished(phase_id) and stuck.intersection(run.needs[phase_id])
+    }:
+        stuck |= more
+
+    def status(phase_id: str, progress: Progress) -> str:
+        if progress.outcome or progress.question:
+            return progress.outcome or "waiting"
+        if progress.active and alive:
+            return "running"
+        return "blocked" if phase_id in stuck else "pending"
+
+    return {phase_id: status(phase_id, progress) for phase_id, progress in run.progress.items()}
+
+
+@dataclass(frozen=True)
+class Check:
+    task: str
+    command: str
+    queued: bool = False  # Done while holding the merge queue.
+
+
+@dataclass(frozen=True)
+class Audit:
+    """Look for conflict markers, lost files and work that was not done."""
+
+
+@dataclass(frozen=True)
+class TakeIn:
+    pass
+
+
+@dataclass(frozen=True)
+class Commit:
+    pass
+
+
+@dataclass(frozen=True)
+class Merge:
+    pass
+
+
+@dataclass(frozen=True)
+class Fail:
+    reason: str
+
+
+@dataclass(frozen=True)
+class Rest:
+    """The phase has its verdict, waits for a person, or may not have another turn just now."""
+
+
+PhaseStep = Turn | Question | Check | Audit | TakeIn | Commit | Merge | Fail | Rest
+
+
+def next_for_phase(run: RunState, phase_id: str) -> PhaseStep:
+    step = _next_step(run, run.phase(phase_id), run.progress[phase_id])
+    return Rest() if run.halt and isinstance(step, Turn) else step
+
+
+def needs_queue(step: PhaseStep) -> bool:
+    return isinstance(step, TakeIn | Commit | Merge) or (isinstance(step, Check) and step.queued)
+
+
+def _next_step(run: RunState, phase: Phase, progress: Progress) -> PhaseStep:
+    if progress.outcome or progress.question:
+        return Rest()
+    if progress.turn:
+        return progress.turn
+    if progress.trouble:
+        return _answer(run, phase, progress, progress.trouble)
+    if progress.conflicts:
+        return Audit()
+    unproven = [task for task in phase.tasks if not _proven(run, progress, task)]
+    for tasks in turns_of(phase) if phase.id != FINAL else ():
+        if todo := [task for task in tasks if task.id not in progress.worked]:
+            if todo[0].manual:
+                return Question("manual", todo[0].text, todo[0].id)
+            return Turn("work", tuple(task.id for task in todo))
+        if tasks[-1] in unproven and tasks[-1].id not in progress.cleared:
+            return Check(tasks[-1].id, str(tasks[-1].verify))
+    if not progress.audited:
+        return Audit()
+    if progress.base != run.tip:
+        return TakeIn()
+    if unproven:
+        return Check(unproven[0].id, str(unproven[0].verify), queued=True)
+    return Commit() if run.commit and not progress.commit else Merge()
+
+
+def _proven(run: RunState, progress: Progress, task: Task) -> bool:
+    result = (task.verify, progress.tree)
+    return not task.verify or result in progress.passed or result in run.passed
+
+
+def turns_of(phase: Phase) -> Iterator[list[Task]]:
+    """A turn covers the tasks up to the next check. A task for a person stands alone."""
+    tasks: list[Task] = []
+    for task in phase.tasks:
+        if task.manual and tasks:
+            yield tasks
+            tasks = []
+        tasks.append(task)
+        if task.verify or task.manual:
+            yield tasks
+            tasks = []
+    if tasks:
+        yield tasks
+
+
+def _answer(run: RunState, phase: Phase, progress: Progress, trouble: Trouble) -> Turn | Fail:
+    everything = tuple(task.id for task in phase.tasks if not task.manual)
+    tasks = (trouble.task,) if trouble.task else everything
+    retries = int(run.settings["max_verify_retries"])
+    if trouble.kind == "rejected":
+        return Turn("repair", tasks)
+    if trouble.kind == "idle":
+        return Turn("work", tasks, trouble.key)
+    if trouble.kind == "conflict":
+        allowed = progress.spent[trouble.key] < max(1, retries)
+        return Turn("conflict", tasks, trouble.key) if allowed else Fail(trouble.summary)
+    if progress.reopened and trouble.kind == "check" and phase.id != FINAL:
+        own = next(turn for turn in turns_of(phase) if turn[-1].id == trouble.task)
+        if not own[-1].manual:  # A new attempt starts from the tasks, and has all its repairs.
+            return Turn("work", tuple(task.id for task in own))
+    repairs = sum(count for key, count in progress.spent.items() if not key.startswith("conflict "))
+    allowance = max(1, retries) if progress.reopened or trouble.kind == "deletion" else retries
+    if progress.spent[trouble.key] < allowance and repairs < MAX_REPAIRS:
+        return Turn("repair", tasks, trouble.key)
+    return Fail(trouble.summary)
+
+
+def model_for(run: RunState, phase_id: str) -> str | None:
+    if not run.settings["model_routing"]:
+        return None
+    complexity = run.phase(phase_id).complexity
+    tier = (complexity > 3) + (complexity > 5) + run.progress[phase_id].tier
+    return MODELS[min(tier, len(MODELS) - 1)]

@@ -1,0 +1,150 @@
+"""What a run knows. It is only ever derived from the run's journal, by `events.apply`."""
+
+from collections import Counter
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+from flowplan.documents.plan import Phase, Plan, Task
+
+FINAL = "final"  # The final checks are run, repaired and merged as one more phase.
+FINAL_COMMANDS = ("lint", "build", "test")
+
+
+@dataclass(frozen=True)
+class Turn:
+    kind: Literal["work", "repair", "conflict"]
+    tasks: tuple[str, ...]
+    spends: str | None = None  # The trouble whose allowance it uses up.
+
+
+@dataclass(frozen=True)
+class Trouble:
+    """Something that an agent must put right."""
+
+    kind: Literal["check", "conflict", "hook", "deletion", "idle", "rejected"]
+    key: str  # Turns are counted for each key. For a check, its command.
+    summary: str
+    output: str = ""
+    task: str | None = None
+
+
+@dataclass(frozen=True)
+class Question:
+    kind: Literal["manual", "blocked", "command"]
+    text: str
+    task: str | None = None  # None when an agent asked.
+
+
+@dataclass
+class Progress:
+    """One phase's position."""
+
+    ref: str
+    outcome: Literal["done", "failed", "skipped"] | None = None
+    reason: str = ""
+    blameless: bool = False  # It failed through no fault of its model.
+    active: bool = False  # A driver has it.
+
+    base: str | None = None  # The run's tip when the phase last took it in.
+    checkpoint: str | None = None
+    tree: str | None = None
+    commit: str | None = None  # The checkpoint, committed through the user's hooks.
+    worktree: str | None = None
+    editable: bool = False  # Edits in the worktree are an agent's or a person's, not a check's.
+
+    worked: set[str] = field(default_factory=set)
+    cleared: set[str] = field(default_factory=set)  # Tasks whose check has passed once.
+    passed: set[tuple[str, str]] = field(default_factory=set)  # (command, tree)
+    weak: set[str] = field(default_factory=set)  # Checks that passed before the work began.
+    probed: bool = False
+    audited: bool = False
+    conflicts: list[str] = field(default_factory=list)
+    changed: bool = False
+
+    turn: Turn | None = None
+    trouble: Trouble | None = None
+    question: Question | None = None
+    remarks: list[str] = field(default_factory=list)  # A person's answers and hints.
+    spent: Counter[str] = field(default_factory=Counter)
+    reopened: bool = False
+    tier: int = 0
+    turns: int = 0
+    repairs: int = 0
+    model: str | None = None
+    reports: list[str] = field(default_factory=list)
+
+
+@dataclass
+class RunState:
+    id: str
+    kind: Literal["plan", "fix"]
+    checkout: str
+    start: str  # What the feature's work is compared with.
+    base: str  # What the next delivery is compared with. Replays and partial deliveries move it.
+    tip: str
+    head: str | None  # The user's HEAD, branch and files when the run began.
+    branch: str | None
+    seen: str
+    here: bool
+    commit: bool
+    in_place: bool
+    left_out: list[str]
+    ignored: list[str] = field(default_factory=list)
+
+    # The approved copy.
+    plan: Plan = Plan("", ())
+    plan_file: str | None = None  # Below the project's root. A fix run has none.
+    plan_text: str = ""
+    requirements: dict[str, str] = field(default_factory=dict)
+    inherited: list[str] = field(default_factory=list)  # A fix run keeps its plan's checks.
+    settings: dict[str, Any] = field(default_factory=dict)
+    needs: dict[str, list[str]] = field(default_factory=dict)
+    order: list[str] = field(default_factory=list)  # Longest remaining path first.
+    phases: dict[str, Phase] = field(default_factory=dict)
+    revision: int = 0
+    ticked_before: list[str] = field(default_factory=list)  # Texts of tasks that needed no work.
+
+    progress: dict[str, Progress] = field(default_factory=dict)
+    passed: set[tuple[str, str]] = field(default_factory=set)  # With no stray file to lean on.
+    known_failures: set[tuple[str, str]] = field(default_factory=set)
+    handed_back: dict[str, None] = field(default_factory=dict)  # An ordered set.
+    unrun: set[str] = field(default_factory=set)  # Checks that were handed back whole.
+    denied: dict[str, None] = field(default_factory=dict)
+    permitted: list[str] = field(default_factory=list)
+    worktrees: list[str] = field(default_factory=list)
+    notices: dict[str, list[str]] = field(default_factory=dict)
+
+    partial: bool = False
+    unattended: bool = False  # Under autopilot.
+    halt: tuple[int, str] | None = None
+    kept_on: tuple[str, str] | None = None  # A branch that holds the work, and its commit.
+    delivering: bool = False
+    deliveries: list[tuple[str, str]] = field(default_factory=list)
+    delivered: bool = False
+    top: str | None = None  # The newest commit made for the user: what publishing pushes.
+    ending: Literal["closed", "abandoned", "undone"] | None = None
+
+    def command(self, name: str) -> str | None:
+        value: str | None = self.settings.get(f"commands.{name}")
+        return value
+
+    def phase(self, phase_id: str) -> Phase:
+        if phase_id != FINAL:
+            return self.phases[phase_id]
+        checks = {
+            task.verify: task.id
+            for phase_id, phase in self.phases.items()
+            for task in phase.tasks
+            if task.verify and self.progress[phase_id].outcome == "done"
+        }
+        checks |= {command: f"plan.{n}" for n, command in enumerate(self.inherited, 1)}
+        checks |= {command: name for name in FINAL_COMMANDS if (command := self.command(name))}
+        tasks = [Task(task_id, "", True, command) for command, task_id in checks.items()]
+        tasks.sort(key=lambda task: task.id in FINAL_COMMANDS and 1 + FINAL_COMMANDS.index(task.id))
+        return Phase(FINAL, "Final checks", tuple(tasks))
+
+    def is_final_command(self, command: str) -> bool:
+        return any(self.command(name) == command for name in FINAL_COMMANDS)
+
+    def finished(self, phase_id: str) -> bool:
+        return self.progress[phase_id].outcome in ("done", "skipped")

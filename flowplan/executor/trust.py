@@ -1,0 +1,65 @@
+"""Settings that run or publish something count only once someone in this clone has chosen them."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from flowplan.git.repo import Repo
+from flowplan.project.errors import BadInput
+from flowplan.project.files import read_json, write_json
+from flowplan.project.layout import Project
+from flowplan.project.settings import Settings, parse_settings, personal_settings
+
+_POWERS = (
+    *("provider", "agent_shell", "autopilot", "guarded_autopilot", "worktree_links"),
+    *("push", "pr", "remote"),
+)
+_OWN_COMMITS = (["commit:"], ["commit"])  # In the reflog; "(initial):" or "(amend):" may follow.
+
+
+def is_powerful(key: str) -> bool:
+    return key in _POWERS or key.startswith("commands.")
+
+
+def confirm(project: Project, values: Mapping[str, Any]) -> None:
+    if values:
+        write_json(project.state / "confirmed.json", confirmed(project) | dict(values))
+
+
+def confirmed(project: Project) -> dict[str, Any]:
+    return read_json(project.state / "confirmed.json")
+
+
+def unconfirmed(project: Project, settings: Settings) -> dict[str, Any]:
+    """Those that arrived through git."""
+    defaults, known, own = Settings().flat(), confirmed(project), personal_settings(project)
+    open_ones = {
+        key: value
+        for key, value in settings.flat().items()
+        if is_powerful(key) and key not in own and value not in (defaults[key], known.get(key))
+    }
+    pulled = _as_pulled(project) if open_ones else {}
+    return {
+        key: value
+        for key, value in open_ones.items()
+        if _plain(pulled.get(key)) == _plain(value) or (key == "push" and pulled.get("pr"))
+    }
+
+
+def _plain(value: object) -> object:
+    return list(value) if isinstance(value, tuple) else value
+
+
+def _as_pulled(project: Project) -> dict[str, object]:
+    """The settings file as of the last commit to it that was not made in this clone."""
+    repo, path = Repo(project.root), "./flow/.flowconfig"
+    touching = (repo.ask("log", "--format=%H", "--", path) or "").split()
+    moves = (repo.ask("log", "-g", "--format=%H %gs", "HEAD") or "") if touching else ""
+    ours = {line.split()[0] for line in moves.splitlines() if line.split()[1:2] in _OWN_COMMITS}
+    commit = next((commit for commit in touching if commit not in ours), None)
+    if commit is None:
+        return {}
+    try:
+        text = (repo.ask("show", f"{commit}:{path}") or "").removeprefix("\ufeff")
+        return parse_settings(text, path)
+    except BadInput:  # Mended since, so there is no telling which values came with it.
+        return parse_settings(project.settings_file.read_text("utf-8-sig"), path)

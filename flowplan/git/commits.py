@@ -1,0 +1,46 @@
+"""Commits that become the user's own: under their name, and signed if they sign."""
+
+import re
+
+from flowplan.git import trees
+from flowplan.git.checkout import InTheWay
+from flowplan.git.repo import Repo
+from flowplan.project.errors import BadInput
+
+OLDEST_GIT = (2, 38)  # merge-tree --write-tree
+
+
+def require_recent_git(repo: Repo) -> None:
+    version = repo.run("--version")
+    if tuple(map(int, re.findall(r"\d+", version)[:2])) < OLDEST_GIT:
+        raise BadInput(f"This is {version}. Install git 2.38 or newer.")
+
+
+def require_ability(repo: Repo) -> None:
+    """Find out before any work is done that committing it would fail."""
+    instead = "or run `flowplan config commit=false`."
+    if not repo.resolve("HEAD"):
+        raise BadInput(f"This repository has no commit yet. Make one, {instead}")
+    if not (repo.ask("var", "GIT_AUTHOR_IDENT") and repo.ask("var", "GIT_COMMITTER_IDENT")):
+        raise BadInput(f"git has no identity. Set user.name and user.email, {instead}")
+    if _signing(repo) and repo.attempt("commit-tree", "-S", "-m", "trial", "HEAD^{tree}").code:
+        raise BadInput(f"commit.gpgsign is on, but git cannot sign. Unlock your key, {instead}")
+
+
+def make(repo: Repo, tree: str, parent: str, message: str) -> str:
+    return repo.run("commit-tree", *_signing(repo), "-p", parent, tree, stdin=message)
+
+
+def replay(repo: Repo, base: str, tip: str, onto: str) -> str:
+    """Make the commits from `base` to `tip` again on top of `onto`."""
+    for commit in repo.run("rev-list", "--reverse", f"{base}..{tip}").split():
+        merged = trees.merge(repo, f"{commit}^", onto, commit)
+        if merged.conflicts:
+            raise InTheWay(merged.conflicts)
+        message = repo.run("cat-file", "commit", commit).partition("\n\n")[2]
+        onto = make(repo, merged.tree, onto, message + "\n")
+    return onto
+
+
+def _signing(repo: Repo) -> list[str]:
+    return ["-S"] if repo.ask("config", "--type=bool", "commit.gpgsign") == "true" else []
