@@ -1,0 +1,3 @@
+from flowplan.cli.main import main
+
+main()

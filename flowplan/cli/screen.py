@@ -1,0 +1,136 @@
+"""The terminal, as the ladder sees it: live progress, and a person to ask."""
+
+import sys
+import threading
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+from rich.console import Console, RenderableType
+from rich.live import Live
+from rich.spinner import Spinner
+from rich.table import Table
+from rich.text import Text
+
+from flowplan.agents.turn import Person
+from flowplan.cli.output import printable, warn
+from flowplan.executor import rules
+from flowplan.executor.run import Run
+from flowplan.executor.state import FINAL, Turn
+
+_COLOURS = {"done": "green", "failed": "red", "waiting": "yellow", "running": "cyan"}
+_ROWS = 20
+
+
+class Terminal:
+    def __init__(self, as_json: bool) -> None:
+        self._as_json = as_json
+        self._asking = threading.Lock()
+        self._live: Live | None = None
+
+    @property
+    def person(self) -> Person | None:
+        return self if sys.stdin and sys.stdin.isatty() and sys.stderr.isatty() else None
+
+    def say(self, text: str) -> None:
+        stream = sys.stderr if self._as_json else sys.stdout
+        print(printable(text).rstrip() + "\n", file=stream, flush=True)
+
+    def confirm(self, question: str) -> bool:
+        return self._read(f"{question} [y/N] ").lower() in ("y", "yes")
+
+    def ask(self, question: str, options: list[str]) -> str:
+        listed = "".join(f"\n  {number}. {option}" for number, option in enumerate(options, 1))
+        said = self._read(f"{question}{listed}\n> ")
+        return (
+            options[int(said) - 1] if said.isdecimal() and 0 < int(said) <= len(options) else said
+        )
+
+    def _read(self, prompt: str) -> str:
+        with self._asking:
+            if live := self._live:
+                live.stop()
+            print(printable(prompt), end="", file=sys.stderr, flush=True)
+            said = sys.stdin.readline().strip()
+            if live:
+                live.start()
+        return said
+
+    @contextmanager
+    def progress(self, title: str, run: Run | None) -> Iterator[Callable[[str, str], None]]:
+        view = _View(title, run)
+        if sys.stderr.isatty():
+            console = Console(stderr=True)
+            with Live(console=console, get_renderable=view.table, transient=True) as self._live:
+                yield view.activity.__setitem__
+            self._live = None
+            return
+        ended = threading.Event()
+        threading.Thread(target=view.log_until, args=(ended,), daemon=True).start()
+        try:
+            yield view.activity.__setitem__
+        finally:
+            ended.set()
+
+
+class _View:
+    def __init__(self, title: str, run: Run | None) -> None:
+        self.title = title
+        self.run = run
+        self.activity: dict[str, str] = {}
+        self.began = time.monotonic()
+        self.spinner = Spinner("dots")
+
+    def _rows(self) -> list[tuple[str, str, str]]:
+        """Each phase's status, name, and what it is doing."""
+        if not self.run:
+            return []
+        with self.run.reading:
+            state, rows = self.run.state, []
+            for key, status in rules.statuses(state, alive=True).items():
+                name = "Final checks" if key == FINAL else f"Phase {key}: {state.phases[key].title}"
+                doing = self._doing(key) if status == "running" else ""
+                rows.append((status, printable(name), printable(doing)))
+        return rows
+
+    def _doing(self, key: str) -> str:
+        assert self.run
+        progress = self.run.state.progress[key]
+        if not progress.worktree:
+            return "setting up"
+        match self.run.next_for(key):
+            case Turn(kind, tasks):
+                return f"{kind} on {' '.join(tasks)} ({progress.model or 'default model'})"
+            case rules.Check(command=command):
+                return f"check: {command.splitlines()[0]}"
+        return "merging"
+
+    def table(self) -> RenderableType:
+        minutes, seconds = divmod(int(time.monotonic() - self.began), 60)
+        heading = f"{self.title}  {minutes}:{seconds:02}  {self.activity.get('', '')}"
+        self.spinner.update(text=Text(printable(heading), no_wrap=True))
+        table = Table.grid()
+        table.add_row(self.spinner)
+        rows = self._rows()
+        if len(rows) > _ROWS:
+            rows = sorted(rows, key=lambda row: row[0] in ("done", "pending"))[:_ROWS]
+        for status, name, doing in rows:
+            key = name.removeprefix("Phase ").partition(":")[0].replace("Final checks", FINAL)
+            tool = printable(self.activity.get(key, "")) if doing.endswith(")") else ""
+            parts = [
+                (f"  {status:8}", _COLOURS.get(status, "dim")),
+                (name, ""),
+                (f"  {doing}  {tool}", "dim"),
+            ]
+            table.add_row(Text.assemble(*parts, no_wrap=True, overflow="ellipsis"))
+        return table
+
+    def log_until(self, ended: threading.Event) -> None:
+        """With no terminal to redraw, a line for each change."""
+        warn(f"{self.title} ...")
+        last: dict[str, str] = {}
+        while not ended.wait(0.5):
+            for status, name, doing in self._rows():
+                if status != "pending" and last.get(name) != (now := doing or status):
+                    last[name] = now
+                    warn(f"  {name}: {now}")

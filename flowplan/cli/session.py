@@ -1,0 +1,30 @@
+"""Runs a command's work on the ladder, and reports what came of it."""
+
+import json
+from collections.abc import Callable
+from typing import TYPE_CHECKING
+
+from flowplan.cli.output import warn
+from flowplan.project.errors import FlowError
+from flowplan.project.layout import find_project
+
+if TYPE_CHECKING:
+    from flowplan.ladder.terminal import Ladder
+
+
+def climb(work: "Callable[[Ladder], object]", as_json: bool, yes: bool = False) -> int:
+    from flowplan.cli.screen import Terminal
+    from flowplan.ladder.terminal import Ladder
+    from flowplan.project.settings import load_settings
+
+    ladder = Ladder(find_project(), Terminal(as_json), yes=yes)
+    for warning in load_settings(ladder.project).warnings:
+        warn(warning)
+    try:
+        work(ladder)
+    except FlowError as error:
+        error.facts = ladder.result
+        raise
+    if as_json:
+        print(json.dumps(ladder.result | {"code": ladder.code}, indent=2))
+    return ladder.code

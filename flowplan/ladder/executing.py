@@ -1,0 +1,113 @@
+"""From a feature, or from a review's findings, to a proposal for a run."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from flowplan.documents import features
+from flowplan.documents.findings import Finding
+from flowplan.documents.plan import Phase, Plan, Task
+from flowplan.executor import closing, ownership
+from flowplan.executor.proposal import Proposal, changed_settings, propose
+from flowplan.ladder import notes, proofs
+from flowplan.ladder.proofs import Standing
+from flowplan.project.errors import BadInput, Conflict, NotFound, Paused
+from flowplan.project.layout import Project
+from flowplan.project.settings import load_settings
+
+
+def feature_to_run(project: Project, text: str | None) -> Standing:
+    if text and text.startswith("local."):  # Fixes to local changes, which no plan stands behind.
+        return proofs.standing(project, text)
+    one = proofs.resolve(project, text)
+    given, newest = features.document_at(Path(text or "")), one.newest("plan")
+    if given and newest and given.kind == "plan" and given.version != newest.version:
+        raise BadInput(
+            f"The newest plan of {one.feature} is {project.show(newest.path)}, and only that one "
+            f"runs. Name it, or just `{one.feature}`."
+        )
+    return one
+
+
+def for_plan(one: Standing, skip: Sequence[str] = ()) -> Proposal | None:
+    """None if the plan has been delivered."""
+    proofs.require(one, "execute-plan")
+    if one.delivery:
+        return None
+    phases = [part.strip() for text in skip for part in text.split(",")]
+    return propose(one.run, load_settings(one.run.project), phases)
+
+
+def abandon(one: Standing) -> dict[str, Any]:
+    if not one.exists:
+        raise NotFound(f"There is no feature {one.feature}. `flowplan status` lists them.")
+    with ownership.owning(one.run):
+        refs = closing.abandon(one.run)
+    notes.update(one.run, chain=False, writing=None, question=None, publishing=False)
+    kept = "".join(f"\n  {ref}" for ref in refs if not ref.endswith(("/seen", "/base")))
+    text = f"{one.feature} is abandoned." + (f" Its work is kept in:{kept}" if kept else "")
+    return {"feature": one.feature, "refs": refs, "message": text}
+
+
+def undo(one: Standing) -> dict[str, Any]:
+    with ownership.owning(one.run):
+        changed = closing.undo(one.run)
+    notes.update(one.run, chain=False, publishing=False)
+    text = (
+        f"{one.feature} is taken back ({len(changed)} files), and its plan is open again. "
+        f"The work is kept in {one.run.ref('tip')}."
+    )
+    return {"feature": one.feature, "files": changed, "message": text}
+
+
+def already_delivered(one: Standing) -> str:
+    ahead = f" Next: review-code {one.feature}." if one.next == "review-code" else ""
+    return f"{one.feature} is already delivered, so there is nothing to run.{ahead}"
+
+
+def for_fixes(one: Standing, findings: list[Finding]) -> tuple[Proposal, bool]:
+    """A small run under the plan's own checks, and whether all that it runs is approved already."""
+    run, settings = one.run, load_settings(one.run.project)
+    if run.unfinished and run.state.kind == "fix":
+        return propose(run, settings), False
+    if run.unfinished:
+        raise Conflict(f"{one.feature} is not delivered yet. Finish `execute-plan {one.feature}`.")
+    ran = next((state for state in reversed(run.history) if state.kind == "plan"), None)
+    plan = ran.plan if ran else one.plan or Plan("", ())
+    # Of a teammate's plan, only the ticks say which phases were delivered.
+    checks = [
+        task.verify
+        for phase in plan.phases
+        for task in phase.tasks
+        if task.verify and (ran.progress[phase.id].outcome == "done" if ran else task.done)
+    ]
+    tasks = tuple(
+        Task(f"1.{number}", f"Fix {finding}", details=finding.body)
+        for number, finding in enumerate(findings, 1)
+    )
+    guidance = (
+        "A review found these. Fix the cause of each, with a test that would have caught it where "
+        "one fits. If a finding is mistaken, change nothing for it and say why."
+    )
+    files = tuple(dict.fromkeys(finding.file for finding in findings))
+    phase = Phase("1", f"Address the review of {one.feature}", tasks, files=files, notes=guidance)
+    fixes = Plan(f"Review fixes for {one.feature}", (phase,), plan.intent)
+    proposal = Proposal(run, settings, fixes, inherited=list(dict.fromkeys(checks)))
+    return proposal, bool(ran) and not changed_settings(run, settings) and not proposal.pulled
+
+
+def is_approved(proposal: Proposal, yes: bool) -> bool:
+    return proposal.needs == "nothing" or (yes and proposal.needs == "yes")
+
+
+def paused(proposal: Proposal, *, slash: bool = False) -> Paused:
+    feature = proposal.run.feature
+    approve = f"/flow -approve {feature} --yes" if slash else f"flowplan approve {feature}"
+    if proposal.needs == "person":
+        return Paused(
+            "A check or a command changed after the run began, and --yes does not approve that.\n"
+            f"Look at the change, then run `{approve}`; or take the edit back."
+        )
+    return Paused(
+        f"The plan needs approval, and no one is here to ask. Add --yes, or run `{approve}`."
+    )

@@ -1,0 +1,204 @@
+"""What each stage has left behind for a feature, and so which stage may run and which is next."""
+
+from collections import defaultdict
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Literal, NamedTuple
+
+from flowplan.documents import features, record
+from flowplan.documents.features import Document
+from flowplan.documents.plan import Plan
+from flowplan.documents.plan_parser import read_plan
+from flowplan.executor.run import Run
+from flowplan.ladder import notes
+from flowplan.project.errors import BadInput, NotFound, Refused
+from flowplan.project.journal import Entry
+from flowplan.project.layout import Project
+
+STAGES = ("discovery", "create-plan", "execute-plan", "review-code")
+COMMANDS = dict(zip(STAGES, ("discovery-plan", *STAGES[1:]), strict=True))
+
+
+class Proof(NamedTuple):
+    found: bool
+    looked_for: str
+    strength: Literal["presence", "content"]
+
+
+@dataclass
+class Standing:
+    """One feature's place on the ladder."""
+
+    run: Run
+    documents: list[Document]
+    entries: list[Entry]
+
+    @property
+    def feature(self) -> str:
+        return self.run.feature
+
+    @property
+    def exists(self) -> bool:
+        written = self.newest("discovery") or self.newest("plan")
+        return bool(
+            written or self.entries or self.run.history or notes.read(self.run).get("chain")
+        )
+
+    def newest(self, kind: str) -> Document | None:
+        return next((doc for doc in reversed(self.documents) if doc.kind == kind), None)
+
+    @cached_property
+    def plan(self) -> Plan | None:
+        document = self.newest("plan")
+        return read_plan(document.path) if document else None
+
+    def proof(self, stage: str) -> Proof:
+        name = self.feature
+        match stage:
+            case "discovery":
+                where = f"flow/discovery/discovery_{name}_v<N>.md"
+                return Proof(self.newest("discovery") is not None, where, "presence")
+            case "create-plan":
+                where = f"flow/plans/plan_{name}_v<N>.md with at least one phase"
+                # An approved copy outlasts a stash or a branch switch that takes the file away.
+                copy_only = self.run.unfinished and not self.newest("plan")
+                return Proof(copy_only or bool(self.plan and self.plan.phases), where, "content")
+            case "execute-plan":
+                ran = record.last(self.entries, "phase", "delivered") is not None
+                return Proof(ran, f"a phase result for {name} in flow/.rounds.jsonl", "content")
+        where = f"flow/reviewed-code/review_{name}.md"
+        return Proof(self.newest("review") is not None, where, "presence")
+
+    @cached_property
+    def delivery(self) -> Entry | None:
+        """The record's line for the last delivery, if that covers the newest plan."""
+        plan, last = self.newest("plan"), record.last(self.entries, "delivered", "undone")
+        if not plan or not last or last["type"] == "undone" or self.run.unfinished:
+            return None
+        # This clone's journal knows better than a line in a file that agents can reach.
+        if any(state.id == last["run"] and not state.delivered for state in self.run.history):
+            return None
+        versions = (e.get("plan") for e in self.entries if e["type"] == "delivered")
+        return last if plan.version in versions else None
+
+    @property
+    def reviewed(self) -> bool:
+        last = record.last(self.entries, "reviewed")
+        current = not last or (self.delivery and last["run"] == self.delivery["run"])
+        half_written = (notes.read(self.run).get("writing") or {}).get("stage") == "review-code"
+        return self.proof("review-code").found and bool(current) and not half_written
+
+    @cached_property
+    def next(self) -> str:
+        """The lowest rung without proof, or "done"."""
+        if self.run.unfinished:
+            return "execute-plan"
+        discovery, plan = self.newest("discovery"), self.newest("plan")
+        if not discovery:
+            return "discovery"
+        rediscovered = plan and plan.archived and not discovery.archived and self.delivery
+        if rediscovered or not (self.delivery or self.proof("create-plan").found):
+            return "create-plan"
+        if not self.delivery:
+            return "execute-plan"
+        return "done" if self.reviewed else "review-code"
+
+    @property
+    def in_flight(self) -> bool:
+        if self.entries and self.entries[-1]["type"] == "abandoned" and not self.run.unfinished:
+            return False
+        # Archived with no record: finished before this tool kept one.
+        live = any(not doc.archived and doc.kind != "review" for doc in self.documents)
+        if not (live or self.entries or self.run.folder.exists()):
+            return False
+        try:
+            return self.exists and (self.next != "done" or bool(notes.read(self.run).get("chain")))
+        except BadInput:
+            return True  # Its plan cannot be read, which its own commands will say.
+
+
+def standing(project: Project, feature: str) -> Standing:
+    documents = features.documents(project, feature)
+    return Standing(Run(project, feature), documents, record.history(project, feature))
+
+
+def everything(project: Project) -> list[Standing]:
+    """Every feature, those that this clone has worked on first."""
+    documents = defaultdict(list)
+    for document in features.documents(project):
+        documents[document.feature].append(document)
+    local = {path.name for path in project.state.glob("features/*")}
+    entries = record.milestones(project)
+    names = sorted(documents.keys() | local, key=lambda name: (name not in local, name))
+    found = (Standing(Run(project, name), documents[name], entries[name]) for name in names)
+    return [one for one in found if one.exists]
+
+
+def in_flight(project: Project) -> list[Standing]:
+    return [one for one in everything(project) if one.in_flight]
+
+
+def gate(one: Standing, stage: str) -> Proof:
+    """The gate for a stage reads the stage before it."""
+    stage = "discovery" if stage == "discovery-plan" else stage
+    if stage not in STAGES:
+        raise BadInput(f"{stage!r} is not a stage. Use one of: {', '.join(STAGES)}.")
+    if stage == "discovery":
+        return Proof(True, "nothing", "presence")
+    return one.proof(STAGES[STAGES.index(stage) - 1])
+
+
+def refusal(one: Standing, stage: str) -> str:
+    proof, before = gate(one, stage), STAGES[STAGES.index(stage) - 1]
+    command = f"{COMMANDS[before]} {one.feature}"
+    if before == "discovery" or not one.exists:
+        command = f'discovery-plan "what you want" --feature {one.feature}'
+    return (
+        f"{stage} is refused: looked for {proof.looked_for} ({proof.strength} proof), and found "
+        f"none.\nRun `flowplan {command}` first."
+    )
+
+
+def require(one: Standing, stage: str) -> None:
+    if not gate(one, stage).found:
+        raise Refused(refusal(one, stage))
+
+
+def named(project: Project, text: str) -> Standing:
+    """The feature that a slug, or the path of one of its documents, names."""
+    text = text.strip().removeprefix("@")
+    if document := features.document_at(Path(text)):
+        return standing(project, document.feature)
+    if "/" in text or text.endswith(".md") or not text.strip("."):
+        raise BadInput(
+            f"{text} is not one of a feature's documents. Give a feature's name, or bring a plan "
+            "in with `flowplan import FILE --feature NAME`."
+        )
+    one = standing(project, text)
+    return one if one.documents else standing(project, features.checked_slug(text))
+
+
+def resolve(project: Project, text: str | None) -> Standing:
+    """The feature named, or else the one in flight."""
+    if text:
+        return named(project, text)
+    flying = in_flight(project)
+    flying = [one for one in flying if one.run.folder.exists()] or flying
+    if len(flying) > 1:
+        names = ", ".join(one.feature for one in flying[:20])
+        raise BadInput(f"Several features are in flight: {names}. Name one.")
+    if not flying:
+        raise NotFound('No feature is in flight. Start one: `flowplan discovery-plan "..."`.')
+    return standing(project, flying[0].feature)
+
+
+def last_delivered(project: Project, text: str | None) -> Standing:
+    """The feature named, or else the one that this clone delivered last."""
+    if text:
+        return named(project, text)
+    delivered = [one for one in everything(project) if any(s.deliveries for s in one.run.history)]
+    if not delivered:
+        raise NotFound("This clone has delivered nothing yet. See `flowplan status`.")
+    latest = max(delivered, key=lambda one: (one.run.folder / "journal.jsonl").stat().st_mtime)
+    return standing(project, latest.feature)

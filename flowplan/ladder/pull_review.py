@@ -1,0 +1,65 @@
+"""Reviewing a pull request from its forge alone: nothing is fetched, checked out or run."""
+
+from dataclasses import asdict
+from typing import Any
+
+from flowplan.documents import features
+from flowplan.documents.findings import read_findings
+from flowplan.forges.locate import forge_for_pull
+from flowplan.git.diffs import parse_diff
+from flowplan.ladder import notes, proofs, review, review_scope
+from flowplan.ladder.assignment import Assignment
+from flowplan.project.files import read_text
+from flowplan.project.layout import Project
+from flowplan.project.templates import render
+
+
+def assign(project: Project, url: str, comment: bool, inline_bytes: int) -> Assignment:
+    forge, number = forge_for_pull(url)
+    pull, files = forge.pull(number), parse_diff(forge.diff(number))
+    repository = pull.url.rstrip("/").split("/")[-3]
+    name = f"pr.{features.slug_for(repository)}_{number}"
+    output = f"flow/reviewed-pr/review_{name.replace('.', '_')}.md"
+    prompt = render(
+        "review",
+        **review.describe(project, name, files, inline_bytes),
+        **{key: [] for key in ("sources", "unproven", "earlier", "dismissed")},
+        output=output,
+        name=f"pull request {number}",
+        requirements={},
+        elsewhere=None,
+        first=1,
+        pull=f"{pull.title}\n\n{pull.body}"[:2500],
+    )
+    facts = {
+        "url": url,
+        "comment": comment,
+        "head": pull.head_sha,
+        "depth": review_scope.depth(files)[0],
+        "lengths": {
+            file.path: max((line for line, _ in file.shown()), default=len(file.removed))
+            for file in files
+        },
+    }
+    return Assignment("review-pr", name, output, prompt, facts)
+
+
+def file_review(project: Project, assignment: Assignment) -> dict[str, Any]:
+    facts, text = assignment.facts, read_text(assignment.path(project))
+    findings, _ = read_findings(text)
+    forge, number = forge_for_pull(facts["url"])
+    if facts["comment"]:
+        forge.comment(number, text)
+    pull = forge.pull(number)
+    published = (notes.read(one.run).get("published") or {} for one in proofs.everything(project))
+    ours = any(entry.get("pull") == pull.url for entry in published)
+    clean = all(finding.severity == "minor" for finding in findings)
+    ready = ours and clean and pull.draft and pull.head_sha == facts["head"]
+    if ready:
+        forge.mark_ready(number)
+    return {
+        "depth": facts["depth"],
+        "findings": [asdict(finding) for finding in findings],
+        "commented": facts["comment"],
+        "marked_ready": ready,
+    }

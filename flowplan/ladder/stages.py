@@ -1,0 +1,118 @@
+"""The instructions for discovery and planning, for every driver."""
+
+import re
+from pathlib import Path
+
+from flowplan.documents import features, importers
+from flowplan.documents.plan_parser import parse_plan
+from flowplan.ladder import notes, proofs
+from flowplan.ladder.assignment import Assignment
+from flowplan.ladder.proofs import Standing
+from flowplan.project.errors import BadInput, Conflict, NotFound
+from flowplan.project.files import read_text, write_atomic
+from flowplan.project.layout import Project
+from flowplan.project.secrets import mask
+from flowplan.project.settings import load_settings
+from flowplan.project.templates import render
+
+MAX_REQUEST = 100_000
+
+
+def feature_for(project: Project, request: str, feature: str | None) -> Standing:
+    if not request.strip():
+        raise BadInput('Say what you want, as in: discovery-plan "export reports as CSV".')
+    if len(request) > MAX_REQUEST:
+        raise BadInput(f"A request may have {MAX_REQUEST:,} characters. Point at a file: @spec.md.")
+    subject = request.strip()
+    if re.fullmatch(r"@\S+", subject):
+        if not _pointed_at(project, subject):
+            raise NotFound(f"{subject[1:]} does not exist. Check the path.")
+        document = features.document_at(Path(subject[1:]))
+        subject = document.feature if document else Path(subject[1:]).stem
+    slug = features.checked_slug(feature) if feature else features.slug_for(subject)
+    return proofs.standing(project, slug)
+
+
+def is_request(text: str) -> bool:
+    """One word or a path names a feature. Anything longer asks for one."""
+    text = text.strip()
+    unspaced_script = bool(re.search("[\u2e80-\ud7af\u0e00-\u0e7f]{4}", text))
+    return not features.document_at(Path(text)) and (len(text.split()) > 1 or unspaced_script)
+
+
+def discovery(one: Standing, request: str, *, can_ask: bool, quick: bool = False) -> Assignment:
+    project = one.run.project
+    output = project.show(features.next_path(project, one.feature, "discovery"))
+    earlier = one.newest("discovery")
+    prompt = render(
+        "discovery",
+        request=request,
+        pointed_at=_pointed_at(project, request),
+        earlier=earlier and project.show(earlier.path),
+        output=output,
+        can_ask=can_ask and not quick,
+        quick=quick,
+    )
+    return Assignment("discovery", one.feature, output, prompt, {"quick": quick})
+
+
+def plan(one: Standing, comment: str = "") -> Assignment:
+    proofs.require(one, "create-plan")
+    project, source, earlier = one.run.project, one.newest("discovery"), one.newest("plan")
+    output = project.show(features.next_path(project, one.feature, "plan"))
+    prompt = render(
+        "plan",
+        discovery=source and project.show(source.path),
+        earlier=earlier and project.show(earlier.path),
+        delivered=one.delivery is not None,
+        comment=comment,
+        output=output,
+        commands={k: v for k, v in load_settings(project).commands.items() if k != "agent"},
+    )
+    return Assignment("create-plan", one.feature, output, prompt)
+
+
+def first_for_plan(project: Project, text: str, feature: str | None) -> Assignment:
+    """The plan; or for a request, the short discovery that the plan follows at once."""
+    if is_request(text) or (feature and text):
+        return discovery(feature_for(project, text, feature), text, can_ask=False, quick=True)
+    return plan(proofs.resolve(project, text or feature))
+
+
+def import_plan(project: Project, source: Path, feature: str) -> tuple[Standing, Path]:
+    """Write another tool's task list as the feature's plan, and its spec as the discovery."""
+    one = proofs.standing(project, features.checked_slug(feature))
+    if one.run.unfinished:
+        raise Conflict(f"{feature} has a run under way. Finish or abandon it, or use another name.")
+    imported = importers.import_tasks(source)
+    spec = read_text(imported.spec) if imported.spec else None
+    features.prepare_folder(project, load_settings(project).share)
+    known = one.newest("discovery")
+    if not known or known.archived or (spec and read_text(known.path) != mask(spec, project)):
+        stand_in = (
+            f"# Discovery: {feature}\n\nImported from the {imported.tool} list {source.name}.\n"
+        )
+        write_atomic(
+            features.next_path(project, feature, "discovery"), mask(spec or stand_in, project)
+        )
+    target = features.next_path(project, feature, "plan")
+    write_atomic(target, mask(imported.plan_text, project))
+    notes.update(one.run)
+    return proofs.standing(project, feature), target
+
+
+def add_checks(one: Standing, path: Path) -> Assignment:
+    project, text = one.run.project, read_text(path)
+    prompt = render(
+        "add_checks",
+        output=project.show(path),
+        phases=len(parse_plan(text).phases),
+        commands={k: v for k, v in load_settings(project).commands.items() if k != "agent"},
+    )
+    return Assignment("create-plan", one.feature, project.show(path), prompt, {"original": text})
+
+
+def _pointed_at(project: Project, request: str) -> list[str]:
+    names = [name.rstrip(".,;:)") for name in re.findall(r"(?:^|\s)@(\S{1,250})", request)]
+    places = (base / name for name in names for base in (Path.cwd(), project.root))
+    return list(dict.fromkeys(project.show(path.resolve()) for path in places if path.exists()))

@@ -1,0 +1,141 @@
+"""Views of the work in flight: `status`, `resume-work` and `flow/STATE.md`. They run nothing."""
+
+import re
+from typing import Any
+
+from flowplan.executor import ownership
+from flowplan.executor.proposal import begun_elsewhere
+from flowplan.executor.summary import phase_rows
+from flowplan.ladder import answering, notes, proofs, review
+from flowplan.ladder.proofs import COMMANDS, STAGES, Standing
+from flowplan.project.errors import BadInput
+from flowplan.project.files import read_text, write_atomic
+from flowplan.project.layout import Project
+from flowplan.project.secrets import mask
+from flowplan.project.templates import render
+
+_DECISIONS = re.compile(
+    r"^##+ *(?:Decisions|Assumptions)[^\n]*\n(.*?)(?=^#|\Z)", re.M | re.S | re.I
+)
+
+
+def of_feature(one: Standing) -> dict[str, Any]:
+    return {
+        "feature": one.feature,
+        "next": one.next,
+        "command": next_command(one),
+        "proofs": {stage: one.proof(stage)._asdict() for stage in STAGES},
+        "phases": _phases(one),
+        "note": _note(one),
+    }
+
+
+def overview(project: Project) -> dict[str, Any]:
+    """Every feature; and in full, the one that a command with no feature would mean."""
+    everything = proofs.everything(project)
+    flying = [one for one in everything if one.in_flight]
+    meant = [one for one in flying if one.run.folder.exists()] or flying
+    names = {one.feature for one in flying}
+    listed = [
+        {"feature": one.feature, "next": _next_or_mend(one), "in_flight": one.feature in names}
+        for one in everything
+    ]
+    only = meant if len(meant) == 1 else everything if len(everything) == 1 else []
+    blank: dict[str, Any] = {"feature": None, "next": None, "phases": []}
+    detail = of_feature(proofs.standing(project, only[0].feature)) if only else blank
+    return detail | {"features": listed}
+
+
+def status_text(report: dict[str, Any], *, slash: bool = False) -> str:
+    command = report.get("command")
+    return render("status", s=report, command=command and spelt(command, slash))
+
+
+def _next_or_mend(one: Standing) -> str:
+    try:
+        return one.next
+    except BadInput:
+        return "create-plan"
+
+
+def next_command(one: Standing) -> str | None:
+    if answering.asks(one):
+        return f"approve {one.feature}"
+    if notes.read(one.run).get("chain"):
+        return f"auto {one.feature}"
+    if one.next == "discovery":
+        return f'discovery-plan "what you want" --feature {one.feature}'
+    return None if one.next == "done" else f"{COMMANDS[one.next]} {one.feature}"
+
+
+def _phases(one: Standing) -> list[dict[str, Any]]:
+    runs = [state for state in one.run.history if state.kind == "plan"]
+    if one.run.unfinished:
+        return phase_rows(one.run)
+    if one.delivery and runs and runs[-1].delivered:
+        return phase_rows(one.run, runs[-1])
+    last = [e for e in one.entries if e["type"] == "delivered" and e.get("plan")][-1:]
+    results = {
+        entry["phase"]: entry
+        for entry in one.entries
+        if one.delivery and last and entry["type"] == "phase" and entry["run"] == last[0]["run"]
+    }
+    return [
+        {"id": phase.id, "title": phase.title, "status": "pending", "checked": False}
+        | {key: results[phase.id][key] for key in ("status", "checked") if phase.id in results}
+        for phase in (one.plan.phases if one.plan else ())
+    ]
+
+
+def _note(one: Standing) -> str | None:
+    if one.run.unfinished and one.run.state.halt:
+        return mask(one.run.state.halt[1], one.run.project)
+    return begun_elsewhere(one.run, one.entries)
+
+
+def resume_context(project: Project, feature: str | None = None) -> list[dict[str, Any]]:
+    flying = [proofs.named(project, feature)] if feature else proofs.in_flight(project)
+    return [_context(proofs.standing(project, one.feature)) for one in flying[:5]]
+
+
+def _context(one: Standing) -> dict[str, Any]:
+    project, discovery = one.run.project, one.newest("discovery")
+    decisions = _DECISIONS.findall(read_text(discovery.path)) if discovery else []
+    plan = one.run.state.plan if one.run.unfinished else one.plan
+    latest = (one.newest(kind) for kind in ("discovery", "plan", "review"))
+    return of_feature(one) | {
+        "documents": [project.show(document.path) for document in latest if document],
+        "intent": (plan and plan.intent or notes.read(one.run).get("request") or "")[:1500],
+        "decisions": "\n".join(text.strip() for text in decisions)[:1500],
+        "findings": [str(finding) for finding in review.open_findings(one)],
+        "running": ownership.is_driven(one.run),
+    }
+
+
+def resume_text(contexts: list[dict[str, Any]], *, slash: bool = False) -> str:
+    for context in contexts:
+        context["command"] = context["command"] and spelt(context["command"], slash)
+    return render("resume", features=contexts)
+
+
+def spelt(command: str, slash: bool) -> str:
+    if not slash:
+        return f"flowplan {command}"
+    return "/" + re.sub("^auto ", "flow ", re.sub("^approve ", "flow -approve ", command))
+
+
+def headlines(project: Project) -> list[str]:
+    """A line for each feature that this clone has in flight."""
+    if not (project.state / "features").exists():
+        return []
+    flying = [one for one in proofs.in_flight(project) if one.run.folder.exists()]
+    return [f"{one.feature}: next is {spelt(str(next_command(one)), True)}" for one in flying[:3]]
+
+
+def write_state(project: Project) -> None:
+    try:
+        text = resume_text(resume_context(project))
+    except BadInput as error:
+        text = str(error)
+    heading = "# State\n\nflowplan rewrites this view; editing it changes nothing.\n\n"
+    write_atomic(project.flow / "STATE.md", mask(heading + text, project))

@@ -1,0 +1,157 @@
+"""What each terminal command asks of the driver."""
+
+from pathlib import Path
+
+from flowplan.documents import plan_check
+from flowplan.documents.plan_parser import read_plan
+from flowplan.executor import ownership
+from flowplan.executor.proposal import Proposal, requirements_of
+from flowplan.executor.starting import Options
+from flowplan.ladder import (
+    answering,
+    authoring,
+    chain,
+    executing,
+    notes,
+    proofs,
+    publishing,
+    review,
+    stages,
+    status,
+)
+from flowplan.ladder.driver import INLINE_DIFF_BYTES, Driver
+from flowplan.ladder.proofs import Standing
+from flowplan.ladder.publishing import Publication
+from flowplan.project.errors import NotFound, Paused
+
+
+class Ladder(Driver):
+    def discover(self, request: str, feature: str | None) -> None:
+        one = stages.feature_for(self.project, request, feature)
+        self.write(stages.discovery(one, request, can_ask=self.screen.person is not None))
+        if (person := self.screen.person) and person.confirm("Write the plan now?"):
+            self.plan(one.feature, None)
+
+    def plan(self, text: str, feature: str | None) -> None:
+        self.write(first := stages.first_for_plan(self.project, text, feature))
+        if first.stage == "discovery":
+            self.write(stages.plan(proofs.standing(self.project, first.feature)))
+
+    def import_plan(self, file: Path, feature: str, add_checks: bool) -> None:
+        one, path = stages.import_plan(self.project, file, feature)
+        report = plan_check.report(read_plan(path), requirements_of(one.run))
+        shown = self.project.show(path)
+        self.result |= {"stage": "create-plan", "feature": feature, "path": shown, "plan": report}
+        if add_checks:
+            self.write(stages.add_checks(one, path))
+        else:
+            self.screen.say(authoring.accepted_text(self.project, self.result))
+
+    def run_plan(self, text: str | None, options: Options, skip: list[str], dry_run: bool) -> None:
+        one = executing.feature_to_run(self.project, text)
+        if not (proposal := executing.for_plan(one, skip)):
+            self.result |= {"feature": one.feature, "delivered": True}
+            self.screen.say(executing.already_delivered(one))
+        elif dry_run:
+            self.result |= proposal.as_json()
+            self.screen.say(proposal.text())
+        else:
+            self.execute(proposal, options)
+        if not dry_run:
+            self.after_run(one.feature)
+
+    def review(self, target: str, scope: str | None) -> None:
+        changes = review.choose(self.project, target, scope)
+        self.write(review.assign(self.project, changes, INLINE_DIFF_BYTES))
+
+    def review_pull(self, url: str, comment: bool) -> None:
+        from flowplan.ladder import pull_review
+
+        self.write(pull_review.assign(self.project, url, comment, INLINE_DIFF_BYTES))
+
+    def fix(self, words: list[str]) -> None:
+        target, ids = review.split_ids(words)
+        one = review.with_review(self.project, target)
+        if findings := review.pick(one, ids):
+            proposal, approved = executing.for_fixes(one, findings)
+            self.execute(proposal, Options(), approved)
+            self.after_run(one.feature)
+        else:
+            self.screen.say(f"The review of {one.feature} has no open findings.")
+
+    def dismiss(self, words: list[str]) -> None:
+        ownership.refuse_agents(self.project, "dismiss a finding")
+        dismissed = review.dismiss(self.project, words)
+        self.result["dismissed"] = [finding.id for finding in dismissed]
+        self.screen.say("\n".join(f"Dismissed {finding}" for finding in dismissed))
+
+    def start_auto(self, text: str, feature: str | None) -> None:
+        ownership.refuse_agents(self.project, "start autopilot")
+        self.auto(chain.start(self.project, text, feature))
+
+    def publish_feature(self, text: str | None, branch: str | None) -> None:
+        ownership.refuse_agents(self.project, "publish")
+        publication = publishing.prepare(proofs.last_delivered(self.project, text), branch)
+        self.publish(publication, approved=self.yes)
+
+    def abandon(self, text: str | None) -> None:
+        ownership.refuse_agents(self.project, "abandon a run")
+        self._report(executing.abandon(executing.feature_to_run(self.project, text)))
+
+    def undo(self, text: str | None) -> None:
+        ownership.refuse_agents(self.project, "undo a delivery")
+        self._report(executing.undo(proofs.last_delivered(self.project, text)))
+
+    def _report(self, result: dict[str, object]) -> None:
+        self.result |= result
+        status.write_state(self.project)
+        self.screen.say(str(result["message"]))
+
+    def answer(
+        self, text: str | None, yes: bool, message: str, phase: str | None, branch: str | None
+    ) -> None:
+        """Show what waits, record the answer, and carry on from there."""
+        ownership.refuse_agents(self.project, "approve or reject")
+        one = answering.waiting_feature(self.project, text)
+        waiting = one and answering.waiting(one, phase, branch)
+        if not (one and waiting):
+            if not (yes and answering.pulled_settings(self.project)):
+                raise NotFound("Nothing is waiting for an answer. See `flowplan status`.")
+            self.confirm_settings()
+            self.screen.say("The settings are confirmed for this clone.")
+            return self._carry_on(one) if one else None
+        self.screen.say(waiting.text())
+        person, verb = self.screen.person, "approve" if yes else "reject"
+        if not (self.yes or (person and person.confirm(f"{verb.capitalize()} this?"))):
+            raise Paused(f"Nothing was answered. To {verb} without being asked, add --yes.")
+        self.yes = False  # It answered this question, and no later one.
+        self.autopilot = bool(notes.read(one.run).get("chain"))
+        return self._answered(one, waiting, yes, message)
+
+    def _answered(self, one: Standing, waiting: answering.Waiting, yes: bool, message: str) -> None:
+        options = Options(unattended=self.autopilot)
+        match waiting:
+            case answering.PhaseQuestions():
+                waiting.answer(yes, message)
+                if ownership.is_driven(one.run):
+                    return self.screen.say("Answered. The run that is under way will pick it up.")
+                if proposal := executing.for_plan(one):
+                    self.execute(proposal, options)
+            case answering.AuthorQuestion():
+                self.write(waiting.answered(yes, message))
+            case Proposal() if yes:
+                self.execute(waiting, Options(hint=message, unattended=self.autopilot), True)
+            case Proposal() if message:
+                self.autopilot = False  # The new version is the user's to approve.
+                return self.write(stages.plan(one, message))
+            case Proposal():
+                return self.screen.say('Nothing was run. For a new version: reject -m "...".')
+            case Publication() if yes:
+                self.publish(waiting, approved=True, shown=True)
+            case Publication():
+                publishing.decline(one)
+                return self.screen.say(f"Not published. Later: `flowplan publish {one.feature}`.")
+        return self._carry_on(one)
+
+    def _carry_on(self, one: Standing) -> None:
+        return self.auto(one) if notes.read(one.run).get("chain") else self.after_run(one.feature)
