@@ -1,0 +1,205 @@
+"""The main conversation's events: where each one moves the ladder on, and where it stops it."""
+
+import os
+import re
+import shutil
+from typing import Any
+
+from flowplan.claude_code import dispatch, slash, spend
+from flowplan.claude_code.answers import Answer, Say
+from flowplan.claude_code.approval import ASK
+from flowplan.claude_code.session import Session
+from flowplan.claude_code.steps import Steps
+from flowplan.executor.run import Run
+from flowplan.ladder import chain, stages
+from flowplan.ladder.assignment import Assignment
+from flowplan.project.errors import FlowError, Paused
+from flowplan.project.settings import load_settings
+
+Event = dict[str, Any]
+_YES = re.compile(
+    r"(y|yes|yeah|yep|ok|okay|sure|go|go ahead|go on|do it|continue|proceed)(,? please)?[.!]*", re.I
+)
+_NOT_A_FEATURE = re.compile(
+    r"[/!#<]|.*\?\s*$|(\S+\s*){1,2}$|(what|why|how|where|which|who|when|is|are|does|did|explain|show"
+    r"|tell|list|find|run|rename|commit|push|thanks|revert|bump)\b|.{0,40}\btypo\b",
+    re.IGNORECASE | re.DOTALL,
+)
+_IF_FEATURE = (
+    "flowplan's autopilot is on. If the user's message asks a question, or for a small edit, just "
+    "answer it and ignore the rest of this note. If it asks for a feature, do only this:\n\n"
+)
+_WAIT = "flowplan needs nothing from you yet. End your turn with at most one short line."
+_REMINDERS = 2
+
+
+def handle(event: Event, session: Session) -> Answer | None:
+    name, steps = event["hook_event_name"], Steps(session)
+    with session.changing():
+        _count_spend(event, session)
+        try:
+            say = _HANDLERS[name](event, steps)
+        except FlowError as error:
+            if not session.data.get("calls"):
+                steps.let_go()
+            say = Say(str(error))
+        if "writing" in session.data and "transcript" not in session.data:
+            path = event["transcript_path"]
+            session.data["transcript"] = [os.path.getsize(path) if os.path.exists(path) else 0]
+    if name == "SessionEnd":
+        shutil.rmtree(session.folder, ignore_errors=True)
+    if name == "UserPromptExpansion":
+        return say.answer(name, typed=True)
+    return _with_words_for_model(say, session, name).answer(name)
+
+
+def _with_words_for_model(say: Say, session: Session, event: str) -> Say:
+    """With no screen, the model's last message is all that anyone sees."""
+    if say.model or not say.user or (event == "Stop" and session.attended):
+        return say
+    seen = "The user has seen it: add one line at most" if session.attended else "Repeat it whole"
+    return Say(
+        say.user, f"flowplan's report follows. {seen}, do nothing else, and stop.\n\n{say.user}"
+    )
+
+
+def _count_spend(event: Event, session: Session) -> None:
+    if (writing := session.data.get("writing")) and "transcript" in session.data:
+        if "tentative" not in session.data:
+            run = Run(session.project, writing["feature"])
+            spend.record(run, event["transcript_path"], session.data["transcript"][0])
+    else:
+        session.forget("transcript")
+
+
+def _typed_command(event: Event, steps: Steps) -> Say:
+    return slash.run(steps, event["command_name"], event.get("command_args") or "")
+
+
+def _prompt(event: Event, steps: Steps) -> Say:
+    text, data = event["prompt"].strip(), steps.data
+    if "<task-notification>" in text:
+        return _woken(text, steps)
+    if text.startswith("/"):
+        return Say()
+    offer = data.pop("offer", None)
+    if offer and _YES.fullmatch(text):
+        return slash.run(steps, *offer)
+    if "tentative" in data or (data.keys() & {"run", "approval"} and not data.get("calls")):
+        steps.let_go()
+    if "writing" in data:
+        data["loose"] = True
+    if data or _NOT_A_FEATURE.match(text) or not load_settings(steps.project).autopilot:
+        return Say()
+    chain.require_confirmed(steps.project, False)
+    assignment = stages.discovery(
+        stages.feature_for(steps.project, text, None), text, can_ask=False
+    )
+    assignment.facts["request"] = text
+    return Say(model=_IF_FEATURE + steps.write(assignment, tentative=True).model)
+
+
+def _woken(text: str, steps: Steps) -> Say:
+    ended = [call for call in steps.data.get("calls", {}) if call in text]
+    if ended and re.search(r"<status>(stopped|killed)</status>", text):
+        _stop_run(steps)
+    if "run" not in steps.data:
+        return Say()
+    say = _carry_on(steps, ended)
+    return say if any(say) else Say(model=_WAIT)
+
+
+def _carry_on(steps: Steps, ended: list[str]) -> Say:
+    dispatch.calls_ended(steps.session, Run(steps.project, steps.data["run"]), ended)
+    return steps.drive()
+
+
+def _after_tools(event: Event, steps: Steps) -> Say:
+    data = steps.data
+    if "writing" in data:
+        assignment = Assignment(**data["writing"])
+        changed = assignment.current_stamp(steps.project) != data.get("judged")
+        return steps.judge_document() if assignment.written(steps.project) and changed else Say()
+    made = [call["tool_use_id"] for call in event.get("tool_calls", [])]
+    ours = [call for call in made if call in data.get("calls", {})]
+    # Only without a screen does an Agent call wait for its agent.
+    return _carry_on(steps, ours) if ours and not steps.session.attended else Say()
+
+
+def _dialog(event: Event, steps: Steps) -> Say:
+    return steps.dialog_answered(event) if "approval" in steps.data else Say()
+
+
+def _stop(event: Event, steps: Steps) -> Say:
+    """The fallback for whatever the other events missed. Its words are shown, so they are few."""
+    data = steps.data
+    if "tentative" in data or "approval" in data:
+        unasked = "approval" in data and not data["approval"].get("asked")
+        if unasked and not event["stop_hook_active"]:
+            return Say(model=ASK)
+        steps.let_go()
+        return Say()
+    say = Say()
+    if "run" in data:
+        say = _run_at_stop(event, steps)
+    elif "writing" in data and not _may_be_asking(event, steps):
+        say = steps.judge_document()
+    long = "writing" in data and say.model == data["writing"]["prompt"]
+    return Say(say.user, steps.pointer()) if long else say
+
+
+def _run_at_stop(event: Event, steps: Steps) -> Say:
+    tasks = [task for task in event.get("background_tasks", []) if task["type"] == "subagent"]
+    working = any(task["status"] == "running" for task in tasks)
+    say = _carry_on(steps, [] if working else list(steps.data.get("calls", {})))
+    if say.model and "run" in steps.data:
+        steps.data["reminders"] = steps.data.get("reminders", 0) + 1
+        if steps.data["reminders"] > _REMINDERS:
+            feature = steps.data["run"]
+            raise FlowError(
+                f"The model does not launch the agents. Run /execute-plan {feature} again."
+            )
+    return say
+
+
+def _may_be_asking(event: Event, steps: Steps) -> bool:
+    """A stage may end its turn on a question to the user, or wait for a helper of its own."""
+    if any(task["status"] == "running" for task in event.get("background_tasks", [])):
+        return True
+    there = steps.session.attended and "chain" not in steps.data
+    asked = "?" in (event.get("last_assistant_message") or "")
+    return "loose" in steps.data or (there and asked and "judged" not in steps.data)
+
+
+def _stop_run(steps: Steps) -> None:
+    steps.session.forget("chain")
+    if "run" in steps.data:
+        Run(steps.project, steps.data["run"]).halt(Paused("You stopped the run."))
+
+
+def _interrupted(event: Event, steps: Steps) -> Say:
+    _stop_run(steps)
+    if not steps.data.get("calls"):
+        steps.let_go()
+    return Say()
+
+
+def _api_failed(event: Event, steps: Steps) -> Say:
+    return Say() if steps.data.get("calls") else _ended(event, steps)
+
+
+def _ended(event: Event, steps: Steps) -> Say:
+    steps.let_go()
+    return Say()
+
+
+_HANDLERS = {
+    "UserPromptExpansion": _typed_command,
+    "UserPromptSubmit": _prompt,
+    "PostToolBatch": _after_tools,
+    "PostToolUse": _dialog,
+    "Stop": _stop,
+    "StopFailure": _api_failed,
+    "Interrupt": _interrupted,
+    "SessionEnd": _ended,
+}

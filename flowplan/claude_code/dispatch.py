@@ -1,0 +1,108 @@
+"""Drives a run from the main conversation, whose model only launches the agents it is told to."""
+
+import re
+from typing import Any
+
+from flowplan.claude_code.answers import Answer, before_tool, deny
+from flowplan.claude_code.phase_agent import act_for
+from flowplan.claude_code.session import Session, environments
+from flowplan.claude_code.wiring import AGENT
+from flowplan.executor import finishing, paperwork, rules
+from flowplan.executor.phase_work import PhaseWork
+from flowplan.executor.run import Run
+from flowplan.executor.state import Turn
+from flowplan.executor.workplace import Checkout, Worktree
+from flowplan.project.errors import FlowError
+from flowplan.project.files import ignored_folder, read_json, write_json
+from flowplan.project.templates import render
+
+_RELAUNCHES = 2
+
+
+def advance(session: Session, run: Run) -> rules.Start | rules.Wait | rules.Stop:
+    """Do all that needs no agent. The phases of a `Start` each need one now."""
+    act_for(run)
+    while True:
+        # An agent that has its verdict keeps its worktree until Claude Code has seen it end.
+        step = run.next() if session.data.get("calls") else finishing.next_work(run)
+        if not isinstance(step, rules.Start):
+            return (
+                step
+                if isinstance(step, rules.Stop) and not session.data.get("calls")
+                else rules.Wait()
+            )
+        if all(_needs_agent(PhaseWork(run, phase_id)) for phase_id in step.phases):
+            return step
+
+
+def _needs_agent(work: PhaseWork) -> bool:
+    run = work.run
+    place = work.recover()
+    if isinstance(run.next_for(work.id), Turn):
+        return work.can_afford()
+    if not work.progress.outcome:
+        work.note("claimed")
+        place = Checkout(run) if run.state.in_place else place or Worktree.create(run)
+        if work.enter(place) and work.advance(place):
+            work.note("released")
+    paperwork.after_phase(run, work.id)
+    return False
+
+
+def instructions(run: Run, phases: tuple[str, ...], attended: bool) -> str:
+    ignored_folder(run.project.checkout / ".claude" / "worktrees")
+    return render("dispatch", agent=AGENT, phases=phases, attended=attended)
+
+
+def launch(event: dict[str, Any], session: Session) -> Answer:
+    """Turn the model's bare Agent call into a phase's brief, model and worktree."""
+    given = event["tool_input"]
+    with session.changing():
+        if "run" not in session.data or event.get("agent_id"):
+            return deny("No approved run needs an agent. The user starts one with /execute-plan.")
+        run = Run(session.project, session.data["run"])
+        step = advance(session, run) if session.data.get("calls") else run.next()
+        asked = re.search(r"phase\s+([\w.]*\w)", str(given.get("prompt")), re.IGNORECASE)
+        ready = step.phases if isinstance(step, rules.Start) else ()
+        phase_id = next((key for key in ready if not asked or key == asked[1]), None)
+        if phase_id is None or not isinstance(turn := run.next_for(phase_id), Turn):
+            return deny(
+                "That phase is not ready. Launch only what flowplan names, and end your turn."
+            )
+        work = PhaseWork(run, phase_id)
+        work.note("claimed")
+        call = {
+            "subagent_type": AGENT,
+            "description": f"Phase {phase_id}: {run.state.phase(phase_id).title}"[:80],
+            "prompt": work.begin_turn(turn, with_brief=True),
+            "model": work.progress.model,
+            "isolation": None if run.state.in_place else "worktree",
+            "run_in_background": None if session.attended else False,
+        }
+        session.data.setdefault("calls", {})[event["tool_use_id"]] = {"phase": phase_id}
+        session.forget("reminders")
+    return before_tool(
+        updatedInput={key: value for key, value in call.items() if value is not None}
+    )
+
+
+def calls_ended(session: Session, run: Run, ended: list[str]) -> None:
+    """Whatever Claude Code says of an agent, with no verdict in the journal it was interrupted."""
+    agents = (
+        {path: read_json(path) for path in session.folder.glob("agents/*.json")} if ended else {}
+    )
+    for call in ended:
+        phase_id = session.data["calls"].pop(call)["phase"]
+        for path, agent in agents.items():
+            if agent.get("call") == call:
+                phase_id = agent["phase"]
+                write_json(path, {"over": "This phase has ended."})
+                (environments(run.project) / f"agent-{path.stem}.sh").unlink(missing_ok=True)
+        relaunched = any(other["phase"] == phase_id for other in session.data["calls"].values())
+        if run.state.progress[phase_id].active and not relaunched:
+            run.note("released", phase=phase_id)
+            strikes = session.data.setdefault("strikes", {})
+            strikes[phase_id] = strikes.get(phase_id, 0) + 1
+            if strikes[phase_id] > _RELAUNCHES:
+                run.halt(FlowError(f"Phase {phase_id}'s agent keeps ending with no verdict."))
+        paperwork.after_phase(run, phase_id)

@@ -1,0 +1,62 @@
+"""The start of a conversation, and its restart after a compaction."""
+
+import os
+import shlex
+import shutil
+import sysconfig
+from typing import Any
+
+from flowplan.claude_code.answers import Answer, Say
+from flowplan.claude_code.session import Session, drop_marker, environments, markers
+from flowplan.project.layout import Project
+
+
+def session_start(event: dict[str, Any], session: Session) -> Answer | None:
+    project = session.project
+    if event.get("agent_id"):
+        from flowplan.claude_code import phase_agent
+
+        return Say(model=phase_agent.brief_again(event, session)).answer("SessionStart")
+    if event["source"] != "compact":
+        _prepare_shell(project)
+        _forget_ended(session)
+    elif writing := session.data.get("writing"):
+        reminder = f"You are writing {writing['output']}: `flowplan next {writing['feature']}`"
+        return Say(model=f"{reminder} prints flowplan's instructions again.").answer("SessionStart")
+    if not (project.state / "features").exists():
+        return None
+    from flowplan.ladder.status import headlines
+
+    if not (lines := headlines(project)):
+        return None
+    text = "\n".join(["flowplan has work in flight (`flowplan resume-work` tells more):", *lines])
+    return Say(model=text).answer("SessionStart")
+
+
+def _prepare_shell(project: Project) -> None:
+    """The Bash tool finds flowplan, is known to be an agent, and uses its worktree's packages."""
+    if not (path := os.environ.get("CLAUDE_ENV_FILE")):
+        return
+    scripts = shlex.quote(str(environments(project)))
+    with open(path, "a") as file:
+        file.write(
+            f'export PATH="$PATH":{shlex.quote(sysconfig.get_path("scripts"))}\n'
+            f"export FLOWPLAN_AGENT={shlex.quote(str(project.state))}\n"
+            '_flowplan="${PWD##*/.claude/worktrees/}"\n'
+            f'_flowplan={scripts}/"${{_flowplan%%/*}}.sh"\n'
+            'if [ -f "$_flowplan" ]; then . "$_flowplan"; fi\n'
+        )
+
+
+def _forget_ended(session: Session) -> None:
+    """A killed Claude Code says no goodbye, and its agents do not come back with `--continue`."""
+    for marker in markers(session.project).glob("[!.]*"):
+        if marker.name == session.id or not _is_running(int(marker.read_text())):
+            shutil.rmtree(session.folder.with_name(marker.name), ignore_errors=True)
+            drop_marker(marker)
+
+
+def _is_running(pid: int) -> bool:
+    import psutil
+
+    return psutil.pid_exists(pid)

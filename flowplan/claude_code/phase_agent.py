@@ -1,0 +1,164 @@
+"""A native sub-agent that works on a phase: its first tool call, and the end of each turn."""
+
+import os
+import shlex
+import threading
+import time
+from pathlib import Path
+from typing import Any
+
+from flowplan.agents.turn import Reply
+from flowplan.claude_code import spend
+from flowplan.claude_code.answers import Answer
+from flowplan.claude_code.session import Session, environments
+from flowplan.claude_code.wiring import AGENT
+from flowplan.executor import ownership, paperwork, rules
+from flowplan.executor.briefs import prompt_for
+from flowplan.executor.phase_work import PhaseWork
+from flowplan.executor.run import Run
+from flowplan.executor.state import FINAL
+from flowplan.executor.workplace import Workplace, workplace_at
+from flowplan.project import journal
+from flowplan.project.errors import FlowError, LimitReached, NotSignedIn, ServiceDown
+from flowplan.project.files import ignored_folder, read_json, write_atomic, write_json
+from flowplan.project.locks import locked
+from flowplan.shell import orphans
+
+Agent = dict[str, Any]
+_API_ERRORS: dict[str, FlowError] = {
+    "rate_limit": LimitReached("Claude's usage limit is reached. Wait for it to reset."),
+    "billing_error": LimitReached("Claude's credit is used up. Add some."),
+    "authentication_failed": NotSignedIn("Claude Code is not signed in. Run /login."),
+}
+
+
+def act_for(run: Run) -> None:
+    """A hook outlives a killed Claude Code, and must not go on working for it."""
+    ownership.act_for(run)
+    parent = os.getppid()
+
+    def watch() -> None:
+        while os.getppid() == parent:
+            time.sleep(0.1)
+        os._exit(1)
+
+    threading.Thread(target=watch, daemon=True).start()
+
+
+def adopt(event: dict[str, Any], session: Session) -> Agent:
+    """Once for each agent, before it can touch anything: put its worktree where the phase is."""
+    path = session.agent_file(event["agent_id"])
+    with locked(path.with_suffix(".lock")):
+        if not (agent := read_json(path)):
+            agent = _adopted(event, session)
+            write_json(path, agent)
+    return agent
+
+
+def _adopted(event: dict[str, Any], session: Session) -> Agent:
+    name = f"agent-{event['agent_id']}"
+    meta = read_json(
+        Path(event["transcript_path"]).with_suffix("") / "subagents" / f"{name}.meta.json"
+    )
+    call = session.data.get("calls", {}).get(meta.get("toolUseId"))
+    if not call:
+        return {"over": "flowplan did not start this agent."}
+    run, cwd = Run(session.project, session.data["run"]), Path(event["cwd"]).resolve()
+    act_for(run)
+    top = next((folder for folder in (cwd, *cwd.parents) if folder.name == name), None)
+    if top:
+        ignored_folder(top.parent)
+        run.note("worktree", path=str(top))
+    elif not run.state.in_place:
+        return {"over": "This agent has no worktree of its own."}
+    work, place = PhaseWork(run, call["phase"]), workplace_at(run, str(top))
+    if not work.enter(place):
+        return {"over": "The worktree could not be set up."}
+    if top:
+        _write_environment(session, place, name)
+    return _at_work(work, place, meta["toolUseId"])
+
+
+def _at_work(work: PhaseWork, place: Workplace, call: str) -> Agent:
+    where = {"feature": work.run.feature, "phase": work.id, "top": str(place.top), "call": call}
+    return where | {"bounds": work.bounds(place)}
+
+
+def _write_environment(session: Session, place: Workplace, name: str) -> None:
+    env = place.env | {orphans.MARK: f"{os.environ[orphans.OWNER]}/{name}/"}
+    lines = "".join(f"export {key}={shlex.quote(value)}\n" for key, value in env.items())
+    write_atomic(environments(session.project) / f"{name}.sh", lines)
+
+
+def stopped(event: dict[str, Any], session: Session) -> Answer | None:
+    """Check the turn, and send the agent back with the next one if there is one."""
+    if "run" not in session.data:
+        return None
+    run = Run(session.project, session.data["run"])
+    if event["hook_event_name"] == "StopFailure":
+        if event.get("agent_type") == AGENT:
+            said = f"Claude's API failed ({event.get('error')}). Check its status and your network."
+            run.halt(_API_ERRORS.get(str(event.get("error"))) or ServiceDown(said))
+        return None
+    agent = adopt(event, session)
+    if "bounds" not in agent:
+        return None
+    act_for(run)
+    prompt, work = None, PhaseWork(run, agent["phase"])
+    place = workplace_at(run, agent["top"])
+    try:
+        spend.record(run, event["agent_transcript_path"])
+        work.end_turn(place, _reply(event, session))
+        work, prompt = _next_prompt(work, place)
+    except FlowError as error:
+        run.halt(error)
+    now = _at_work(work, place, agent["call"]) if prompt else {"over": "This phase has ended."}
+    write_json(
+        session.agent_file(event["agent_id"]),
+        agent | now if prompt else now | {"phase": work.id, "call": agent["call"]},
+    )
+    return {"decision": "block", "reason": prompt} if prompt else None
+
+
+def _next_prompt(work: PhaseWork, place: Workplace) -> tuple[PhaseWork, str | None]:
+    run, with_brief = work.run, False
+    while not (turn := work.advance(place)):
+        paperwork.after_phase(run, work.id)
+        step = run.next()
+        if run.state.settings["phase_isolation"] or work.progress.outcome != "done":
+            return work, None
+        if not isinstance(step, rules.Start) or step.phases == (FINAL,):
+            return work, None
+        # Without phase isolation, the same agent goes on to the next phase.
+        work, with_brief = PhaseWork(run, step.phases[0]), True
+        work.note("claimed")
+        work.recover()
+        if not work.progress.outcome:
+            work.enter(place)
+    return work, work.begin_turn(turn, with_brief=with_brief)
+
+
+def _reply(event: dict[str, Any], session: Session) -> Reply:
+    path = session.refusals_file(event["agent_id"])
+    entries, _ = journal.read_from(path)
+    path.unlink(missing_ok=True)
+
+    def of(kind: str) -> list[str]:
+        return [entry["what"] for entry in entries if entry["kind"] == kind]
+
+    return Reply(
+        event.get("last_assistant_message") or "",
+        handed_back=of("handed_back"),
+        denied=of("denied"),
+        held=next(iter(of("held")), None),
+    )
+
+
+def brief_again(event: dict[str, Any], session: Session) -> str:
+    """A compaction may have dropped the brief."""
+    agent = read_json(session.agent_file(event["agent_id"]))
+    if "bounds" not in agent:
+        return ""
+    run = Run(session.project, agent["feature"])
+    turn = run.state.progress[agent["phase"]].turn
+    return prompt_for(run, agent["phase"], turn, with_brief=True) if turn else ""

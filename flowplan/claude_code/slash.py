@@ -1,0 +1,205 @@
+"""The slash commands. Whatever returns no words for the model costs no request."""
+
+import re
+from collections.abc import Callable
+
+from flowplan.claude_code import typed
+from flowplan.claude_code.answers import Say
+from flowplan.claude_code.steps import INLINE_DIFF_BYTES, Steps
+from flowplan.claude_code.typed import Flags
+from flowplan.executor.proposal import Proposal
+from flowplan.ladder import (
+    answering,
+    chain,
+    configuring,
+    executing,
+    notes,
+    proofs,
+    publishing,
+    review,
+    stages,
+    status,
+)
+from flowplan.ladder.assignment import Assignment
+from flowplan.ladder.publishing import Publication
+from flowplan.project.errors import BadInput, NotFound
+from flowplan.project.settings import load_settings
+from flowplan.project.templates import render
+
+_RESUME = (
+    "Tell the user, in a few lines, where this work stands and the next command. Change nothing."
+)
+
+
+def run(steps: Steps, command: str, text: str) -> Say:
+    if typed.wants_help(text):
+        return Say(render("help", command=command))
+    if command not in ("flow", "resume-work"):
+        steps.require_idle()
+    return _COMMANDS[command](steps, text)
+
+
+def _write(steps: Steps, assignment: Assignment, request: str) -> Say:
+    """With autopilot=true, a stage that is typed goes on to the next by itself."""
+    if load_settings(steps.project).autopilot:
+        chain.require_confirmed(steps.project, False)
+        notes.update(
+            proofs.standing(steps.project, assignment.feature).run, chain=True, request=request
+        )
+        steps.data["chain"] = assignment.feature
+    return steps.write(assignment)
+
+
+def _discovery(steps: Steps, text: str) -> Say:
+    request, feature, _ = typed.request(text)
+    one = stages.feature_for(steps.project, request, feature)
+    can_ask = steps.session.attended and not load_settings(steps.project).autopilot
+    return _write(steps, stages.discovery(one, request, can_ask=can_ask), request)
+
+
+def _plan(steps: Steps, text: str) -> Say:
+    request, feature, _ = typed.request(text)
+    return _write(steps, stages.first_for_plan(steps.project, request, feature), request)
+
+
+def _execute(steps: Steps, text: str) -> Say:
+    flags = Flags("execute-plan", switches="yes dry-run partial", values="skip hint").read(text)
+    one = executing.feature_to_run(steps.project, " ".join(flags.words))
+    if flags.dry_run:
+        proposal = executing.for_plan(one, flags.skip)
+        return Say(proposal.text() if proposal else executing.already_delivered(one))
+    wanted = {"skip": flags.skip, "partial": flags.partial, "hint": " ".join(flags.hint)}
+    return steps.execute({"feature": one.feature, **wanted}, yes=flags.yes)
+
+
+def _review(steps: Steps, text: str) -> Say:
+    flags = Flags("review-code", switches="fix dismiss yes", values="scope").read(text)
+    if flags.dismiss:
+        dismissed = review.dismiss(steps.project, flags.words)
+        return Say("\n".join(f"Dismissed {finding}" for finding in dismissed))
+    if flags.fix:
+        target, ids = review.split_ids(flags.words)
+        one = review.with_review(steps.project, target)
+        if not review.pick(one, ids):
+            return Say(f"The review of {one.feature} has no open findings.")
+        return steps.execute({"feature": one.feature, "fix": ids}, yes=flags.yes)
+    changes = review.choose(steps.project, " ".join(flags.words), "".join(flags.scope[-1:]))
+    return steps.write(review.assign(steps.project, changes, INLINE_DIFF_BYTES))
+
+
+def _review_pull(steps: Steps, text: str) -> Say:
+    from flowplan.ladder import pull_review
+
+    flags = Flags("review-pr", switches="comment").read(text)
+    if len(flags.words) != 1:
+        raise BadInput("Give the pull request's address: /review-pr URL [--comment].")
+    return steps.write(
+        pull_review.assign(steps.project, flags.words[0], flags.comment, INLINE_DIFF_BYTES)
+    )
+
+
+def _resume(steps: Steps, text: str) -> Say:
+    contexts = status.resume_context(steps.project, text.strip())
+    told = status.resume_text(contexts, slash=True)
+    return Say(model=f"{_RESUME}\n\n{told}") if contexts else Say(told)
+
+
+def _flow(steps: Steps, text: str) -> Say:
+    project, text = steps.project, text.strip()
+    verb, rest = re.fullmatch(r"(?:--?([a-z]+)\b)?\s*(.*)", text, re.DOTALL).groups()  # type: ignore[union-attr]
+    if not text or verb == "status":
+        report = (
+            status.of_feature(proofs.named(project, rest)) if rest else status.overview(project)
+        )
+        settings = configuring.settings_text(load_settings(project), None)
+        return Say(status.status_text(report, slash=True)).then(Say("" if rest else settings))
+    if verb in ("approve", "reject"):
+        return _answer(steps, verb == "approve", rest)
+    if verb in ("publish", "abandon", "undo"):
+        return _act(steps, verb, rest)
+    local = verb == "local" or bool(re.search(r"(^|\s)--?local$", text))
+    if verb in ("unset", "reset"):
+        keys = [word for word in rest.split() if word.lstrip("-") != "local"]
+        if verb == "unset" and not keys:
+            raise BadInput("Say which setting, as in: /flow -unset commit.")
+        changed = configuring.configure(project, [], keys, verb == "reset" and not keys, local)
+        return Say(configuring.settings_text(*changed))
+    if verb and verb not in ("local", "feature", "yes"):
+        raise BadInput(f"/flow has no -{verb}. /flow -help lists what it has.")
+    assignments, rest = typed.assignments(rest if verb == "local" else text)
+    rest = re.sub(r"(^|\s)--?local$", "", rest)
+    if assignments and len(rest.split()) == 1:
+        raise BadInput(f"{rest!r} is not key=value. Nothing was changed.")
+    told = Say()
+    if assignments:
+        told = Say(
+            configuring.settings_text(
+                *configuring.configure(project, assignments, [], False, local)
+            )
+        )
+    return told.then(_autopilot(steps, rest)) if rest else told
+
+
+def _autopilot(steps: Steps, text: str) -> Say:
+    steps.require_idle()
+    request, feature, yes = typed.request(text)
+    one = chain.start(steps.project, request, feature, slash=True)
+    chain.require_confirmed(steps.project, yes)
+    steps.data["chain"] = one.feature
+    return steps.follow_chain()
+
+
+def _act(steps: Steps, verb: str, text: str) -> Say:
+    steps.require_idle()
+    flags = Flags("flow", switches="yes", values="branch").read(text)
+    name = " ".join(flags.words)
+    if verb == "abandon":
+        return Say(executing.abandon(executing.feature_to_run(steps.project, name))["message"])
+    one = proofs.last_delivered(steps.project, name)
+    if verb == "undo":
+        return Say(executing.undo(one)["message"])
+    return steps.publish(publishing.prepare(one, "".join(flags.branch[-1:])), approved=flags.yes)
+
+
+def _answer(steps: Steps, yes: bool, text: str) -> Say:
+    flags = Flags("flow", switches="yes", values="message phase branch").read(text)
+    message = " ".join(flags.message)
+    one = answering.waiting_feature(steps.project, " ".join(flags.words))
+    waiting = one and answering.waiting(one, "".join(flags.phase[-1:]), "".join(flags.branch[-1:]))
+    if not (one and waiting):
+        raise NotFound("Nothing is waiting for an answer. See /flow -status.")
+    if isinstance(waiting, answering.PhaseQuestions) and steps.data.get("run") == one.feature:
+        waiting.answer(yes, message)
+        return Say("Answered.").then(steps.drive())
+    steps.require_idle()
+    if notes.read(one.run).get("chain"):
+        steps.data["chain"] = one.feature
+    match waiting:
+        case answering.PhaseQuestions():
+            waiting.answer(yes, message)
+            return steps.execute({"feature": one.feature})
+        case answering.AuthorQuestion():
+            return steps.write(waiting.answered(yes, message))
+        case Proposal() if yes:
+            return steps.execute({"feature": one.feature, "hint": message}, approved=flags.yes)
+        case Publication() if yes:
+            told = steps.publish(waiting, approved=True)
+            return told.then(steps.follow_chain()) if "chain" in steps.data else told
+    steps.session.forget("chain")
+    if isinstance(waiting, Publication):
+        publishing.decline(one)
+        return Say(f"Not published. Later: /flow -publish {one.feature}")
+    if message:
+        return steps.write(stages.plan(one, message))
+    return Say('Nothing was run. For a new version: /flow -reject -m "what should change".')
+
+
+_COMMANDS: dict[str, Callable[[Steps, str], Say]] = {
+    "discovery-plan": _discovery,
+    "create-plan": _plan,
+    "execute-plan": _execute,
+    "review-code": _review,
+    "review-pr": _review_pull,
+    "resume-work": _resume,
+    "flow": _flow,
+}

@@ -1,0 +1,79 @@
+"""Reads what was typed after a slash command. It comes as JSON, and never meets a shell."""
+
+import argparse
+import re
+import shlex
+from typing import NoReturn
+
+from flowplan.project.errors import BadInput
+from flowplan.project.setting_keys import known_key
+
+_HELP = re.compile(r"(\S+\s+)?(--?help|-h)")
+_ASSIGNMENT = re.compile(r"([\w.-]+)=")
+
+
+class Flags(argparse.ArgumentParser):
+    def __init__(self, command: str, *, switches: str = "", values: str = "") -> None:
+        super().__init__(command, add_help=False, allow_abbrev=False)
+        self.add_argument("words", nargs="*")
+        for name in switches.split():
+            self.add_argument(f"--{name}", action="store_true")
+        for name in values.split():
+            self.add_argument(
+                f"--{name}", *(["-m"] if name == "message" else []), action="append", default=[]
+            )
+
+    def read(self, text: str) -> argparse.Namespace:
+        return self.parse_intermixed_args(words(text))
+
+    def error(self, message: str) -> NoReturn:
+        raise BadInput(f"{message}. See /{self.prog} -help.")
+
+
+def words(text: str) -> list[str]:
+    try:
+        return shlex.split(text)
+    except ValueError:
+        raise BadInput(
+            'A quote is not closed. Put text with an apostrophe in "double quotes".'
+        ) from None
+
+
+def wants_help(text: str) -> bool:
+    return bool(_HELP.fullmatch(text.strip()))
+
+
+def request(text: str) -> tuple[str, str | None, bool]:
+    """The request as typed, and the `--feature SLUG` and `--yes` at its start or end."""
+    text, found = text.strip(), {}
+    flag = r"--(feature)[ =](\S+)|--(yes)()"
+    while match := re.match(rf"(?:{flag})(?:\s+|$)", text) or re.search(rf"\s(?:{flag})$", text):
+        found[match[1] or match[3]] = match[2]
+        text = (text[: match.start()] + text[match.end() :]).strip()
+    if len(text) > 1 and text[0] == text[-1] and text[0] in "\"'" and text[0] not in text[1:-1]:
+        text = text[1:-1]
+    return text, found.get("feature"), "yes" in found
+
+
+def assignments(text: str) -> tuple[list[str], str]:
+    """The leading `key=value`s, and what follows them. A command runs up to the next key."""
+    found = []
+    while match := _ASSIGNMENT.match(text := text.strip()):
+        value = text[match.end() :]
+        if quoted := re.match(r"""("[^"]*"|'[^']*')(?=\s+[\w.-]+=|\s+--?local\b|\s*$)""", value):
+            found.append(match[0] + quoted[1][1:-1])
+            end = quoted.end()
+        else:
+            end = _end_of_value(match[1], value)
+            found.append(match[0] + value[:end].strip())
+        text = value[end:]
+    return found, text
+
+
+def _end_of_value(key: str, value: str) -> int:
+    if not key.startswith("commands."):
+        return len(value.split()[0]) if value[:1].strip() else 0
+    for later in re.finditer(r"\s([\w.-]+)=|\s--?local\s*$", value):
+        if not later[1] or known_key(later[1]) == later[1]:
+            return later.start()
+    return len(value)

@@ -1,0 +1,27 @@
+import pytest
+
+from tests.support.claude import Claude
+from tests.support.model import Model
+from tests.support.sandbox import Sandbox
+from tests.support.scripted_claude import Obedient
+
+
+@pytest.fixture
+def box(tmp_path):
+    return Sandbox(tmp_path)
+
+
+@pytest.fixture
+def model():
+    with Model(Obedient()) as model:
+        yield model
+
+
+@pytest.fixture
+def claude(box, model):
+    """The real Claude Code program, with flowplan set up in `box`."""
+    box.run("init")
+    with Claude(model, box.outside) as claude:
+        box.env |= claude.env | {"PATH": box.env["PATH"]}
+        claude.env |= {name: box.env[name] for name in ("OUTSIDE", "CHECKOUT", "LANG")}
+        yield claude
