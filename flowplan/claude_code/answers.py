@@ -2,6 +2,7 @@
 
 from typing import Any, NamedTuple
 
+Event = dict[str, Any]
 Answer = dict[str, Any]
 CONTEXT_LIMIT = 9_500  # Past 10,000 characters, the model gets only a preview.
 
@@ -14,8 +15,10 @@ class Say(NamedTuple):
         pairs = zip(self, other, strict=True)
         return Say(*("\n\n".join(text.strip() for text in pair if text) for pair in pairs))
 
-    def answer(self, event: str, *, typed: bool = False) -> Answer | None:
-        if typed and not self.model:  # Blocking a command costs no request.
+    def answer(self, event: str) -> Answer | None:
+        if (
+            event == "UserPromptExpansion" and not self.model
+        ):  # Blocking a command costs no request.
             hidden = {"hookEventName": event, "suppressOriginalPrompt": True}
             return {"decision": "block", "reason": self.user, "hookSpecificOutput": hidden}
         answer: Answer = {"systemMessage": self.user.strip()} if self.user else {}

@@ -4,7 +4,7 @@ exact text, so the model can neither reword it nor answer it."""
 import textwrap
 from typing import Any
 
-from flowplan.claude_code.answers import Answer, before_tool
+from flowplan.claude_code.answers import Answer, Event, before_tool
 from flowplan.claude_code.session import Session
 
 ASK = (
@@ -45,7 +45,7 @@ def write_question(session: Session) -> Answer:
     return before_tool(updatedInput={"questions": questions})
 
 
-def read_answer(event: dict[str, Any], pending: dict[str, Any]) -> str:
+def read_answer(event: Event, pending: dict[str, Any]) -> str:
     """APPROVE, NOT_NOW, or the user's comment. Approved pages leave `pending`."""
     answers = event["tool_response"].get("answers", {})
     said = [answers.get(page, NOT_NOW) for page in pending["pages"][:_PAGES_AT_ONCE]]

@@ -3,10 +3,9 @@
 import os
 import re
 import shutil
-from typing import Any
 
 from flowplan.claude_code import dispatch, slash, spend
-from flowplan.claude_code.answers import Answer, Say
+from flowplan.claude_code.answers import Answer, Event, Say
 from flowplan.claude_code.approval import ASK
 from flowplan.claude_code.session import Session
 from flowplan.claude_code.steps import Steps
@@ -15,8 +14,8 @@ from flowplan.ladder import chain, stages
 from flowplan.ladder.assignment import Assignment
 from flowplan.project.errors import FlowError, Paused
 from flowplan.project.settings import load_settings
+from flowplan.project.surprises import explained
 
-Event = dict[str, Any]
 _YES = re.compile(
     r"(y|yes|yeah|yep|ok|okay|sure|go|go ahead|go on|do it|continue|proceed)(,? please)?[.!]*", re.I
 )
@@ -36,20 +35,20 @@ _REMINDERS = 2
 def handle(event: Event, session: Session) -> Answer | None:
     name, steps = event["hook_event_name"], Steps(session)
     with session.changing():
-        _count_spend(event, session)
         try:
+            _count_spend(event, session)
             say = _HANDLERS[name](event, steps)
-        except FlowError as error:
+        except Exception as error:
             if not session.data.get("calls"):
                 steps.let_go()
-            say = Say(str(error))
+            say = Say(str(explained(error)))
         if "writing" in session.data and "transcript" not in session.data:
             path = event["transcript_path"]
             session.data["transcript"] = [os.path.getsize(path) if os.path.exists(path) else 0]
     if name == "SessionEnd":
         shutil.rmtree(session.folder, ignore_errors=True)
     if name == "UserPromptExpansion":
-        return say.answer(name, typed=True)
+        return say.answer(name)
     return _with_words_for_model(say, session, name).answer(name)
 
 
@@ -143,15 +142,15 @@ def _stop(event: Event, steps: Steps) -> Say:
     if "run" in data:
         say = _run_at_stop(event, steps)
     elif "writing" in data and not _may_be_asking(event, steps):
+        if "loose" in data:  # The user has moved on to something else.
+            return _ended(event, steps)
         say = steps.judge_document()
     long = "writing" in data and say.model == data["writing"]["prompt"]
     return Say(say.user, steps.pointer()) if long else say
 
 
 def _run_at_stop(event: Event, steps: Steps) -> Say:
-    tasks = [task for task in event.get("background_tasks", []) if task["type"] == "subagent"]
-    working = any(task["status"] == "running" for task in tasks)
-    say = _carry_on(steps, [] if working else list(steps.data.get("calls", {})))
+    say = _carry_on(steps, [] if _agents_at_work(event) else list(steps.data.get("calls", {})))
     if say.model and "run" in steps.data:
         steps.data["reminders"] = steps.data.get("reminders", 0) + 1
         if steps.data["reminders"] > _REMINDERS:
@@ -164,11 +163,15 @@ def _run_at_stop(event: Event, steps: Steps) -> Say:
 
 def _may_be_asking(event: Event, steps: Steps) -> bool:
     """A stage may end its turn on a question to the user, or wait for a helper of its own."""
-    if any(task["status"] == "running" for task in event.get("background_tasks", [])):
-        return True
     there = steps.session.attended and "chain" not in steps.data
     asked = "?" in (event.get("last_assistant_message") or "")
-    return "loose" in steps.data or (there and asked and "judged" not in steps.data)
+    return _agents_at_work(event) or (there and asked and "judged" not in steps.data)
+
+
+def _agents_at_work(event: Event) -> bool:
+    over = ("completed", "failed", "stopped", "killed")
+    tasks = event.get("background_tasks", [])
+    return any(task["type"] == "subagent" and task["status"] not in over for task in tasks)
 
 
 def _stop_run(steps: Steps) -> None:

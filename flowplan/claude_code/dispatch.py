@@ -1,10 +1,10 @@
 """Drives a run from the main conversation, whose model only launches the agents it is told to."""
 
 import re
-from typing import Any
+from pathlib import Path
 
-from flowplan.claude_code.answers import Answer, before_tool, deny
-from flowplan.claude_code.phase_agent import act_for
+from flowplan.claude_code.answers import Answer, Event, before_tool, deny
+from flowplan.claude_code.phase_agent import ENDED, act_for, mark_of
 from flowplan.claude_code.session import Session, environments
 from flowplan.claude_code.wiring import AGENT
 from flowplan.executor import finishing, paperwork, rules
@@ -15,6 +15,7 @@ from flowplan.executor.workplace import Checkout, Worktree
 from flowplan.project.errors import FlowError
 from flowplan.project.files import ignored_folder, read_json, write_json
 from flowplan.project.templates import render
+from flowplan.shell import orphans
 
 _RELAUNCHES = 2
 
@@ -54,7 +55,7 @@ def instructions(run: Run, phases: tuple[str, ...], attended: bool) -> str:
     return render("dispatch", agent=AGENT, phases=phases, attended=attended)
 
 
-def launch(event: dict[str, Any], session: Session) -> Answer:
+def launch(event: Event, session: Session) -> Answer:
     """Turn the model's bare Agent call into a phase's brief, model and worktree."""
     given = event["tool_input"]
     with session.changing():
@@ -79,7 +80,7 @@ def launch(event: dict[str, Any], session: Session) -> Answer:
             "isolation": None if run.state.in_place else "worktree",
             "run_in_background": None if session.attended else False,
         }
-        session.data.setdefault("calls", {})[event["tool_use_id"]] = {"phase": phase_id}
+        session.data.setdefault("calls", {})[event["tool_use_id"]] = phase_id
         session.forget("reminders")
     return before_tool(
         updatedInput={key: value for key, value in call.items() if value is not None}
@@ -88,21 +89,30 @@ def launch(event: dict[str, Any], session: Session) -> Answer:
 
 def calls_ended(session: Session, run: Run, ended: list[str]) -> None:
     """Whatever Claude Code says of an agent, with no verdict in the journal it was interrupted."""
-    agents = (
-        {path: read_json(path) for path in session.folder.glob("agents/*.json")} if ended else {}
-    )
+    act_for(run)
+    calls = session.data.setdefault("calls", {})
+    for path in session.folder.glob("agents/*.json"):
+        agent = read_json(path)
+        if agent.get("call") in calls:
+            calls[agent["call"]] = agent["phase"]  # Without phase isolation, it moves on.
+        if agent.get("call") in ended:
+            write_json(path, ENDED)
+            _clear_up(run, f"agent-{path.stem}", agent["top"])
     for call in ended:
-        phase_id = session.data["calls"].pop(call)["phase"]
-        for path, agent in agents.items():
-            if agent.get("call") == call:
-                phase_id = agent["phase"]
-                write_json(path, {"over": "This phase has ended."})
-                (environments(run.project) / f"agent-{path.stem}.sh").unlink(missing_ok=True)
-        relaunched = any(other["phase"] == phase_id for other in session.data["calls"].values())
-        if run.state.progress[phase_id].active and not relaunched:
+        paperwork.after_phase(run, calls.pop(call))
+    strikes = session.data.setdefault("strikes", {})
+    for phase_id, progress in run.state.progress.items():
+        moving_on = calls and not run.state.settings["phase_isolation"]
+        if progress.active and phase_id not in calls.values() and not moving_on:
             run.note("released", phase=phase_id)
-            strikes = session.data.setdefault("strikes", {})
             strikes[phase_id] = strikes.get(phase_id, 0) + 1
             if strikes[phase_id] > _RELAUNCHES:
-                run.halt(FlowError(f"Phase {phase_id}'s agent keeps ending with no verdict."))
-        paperwork.after_phase(run, phase_id)
+                run.halt(FlowError(f"Phase {phase_id} keeps being interrupted before its verdict."))
+
+
+def _clear_up(run: Run, name: str, top: str) -> None:
+    orphans.end_marked(mark_of(name))
+    (environments(run.project) / f"{name}.sh").unlink(missing_ok=True)
+    in_use = any(progress.worktree == top for progress in run.state.progress.values())
+    if not (in_use or run.state.in_place):
+        Worktree(run, Path(top)).remove()

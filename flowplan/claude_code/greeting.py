@@ -4,14 +4,13 @@ import os
 import shlex
 import shutil
 import sysconfig
-from typing import Any
 
-from flowplan.claude_code.answers import Answer, Say
+from flowplan.claude_code.answers import Answer, Event, Say
 from flowplan.claude_code.session import Session, drop_marker, environments, markers
 from flowplan.project.layout import Project
 
 
-def session_start(event: dict[str, Any], session: Session) -> Answer | None:
+def session_start(event: Event, session: Session) -> Answer | None:
     project = session.project
     if event.get("agent_id"):
         from flowplan.claude_code import phase_agent

@@ -7,13 +7,10 @@ import json
 import os
 import sys
 from pathlib import Path
-from typing import Any
 
+from flowplan.claude_code.answers import Answer, Event, Say, deny
 from flowplan.claude_code.session import Session
-from flowplan.project.errors import FlowError
 from flowplan.project.layout import find_project
-
-Event = dict[str, Any]
 
 
 def main() -> None:
@@ -21,25 +18,25 @@ def main() -> None:
     if "FLOWPLAN_AGENT" in os.environ:
         return
     event = json.load(sys.stdin.buffer)
+    name = event["hook_event_name"]
     try:
         project = find_project(Path(os.environ.get("CLAUDE_PROJECT_DIR") or event["cwd"]))
-        answer = _handle(event, Session(project, event["session_id"]))
-    except (FlowError, OSError) as error:
-        answer = _failure(event, str(error))
+        answer = _handle(name, event, Session(project, event["session_id"]))
+    except Exception as error:
+        from flowplan.project.surprises import explained
+
+        message = str(explained(error))
+        answer = deny(message) if name == "PreToolUse" else Say(message).answer(name)
     if answer:
         print(json.dumps(answer))
 
 
-def _handle(event: Event, session: Session) -> Event | None:
-    name = event["hook_event_name"]
+def _handle(name: str, event: Event, session: Session) -> Answer | None:
     if name in ("PreToolUse", "PermissionRequest"):
         from flowplan.claude_code import tools
 
-        return (
-            tools.before_tool(event, session)
-            if name == "PreToolUse"
-            else tools.prompt(event, session)
-        )
+        handler = tools.before_tool if name == "PreToolUse" else tools.before_prompt
+        return handler(event, session)
     if name == "SessionStart":
         from flowplan.claude_code import greeting
 
@@ -48,21 +45,8 @@ def _handle(event: Event, session: Session) -> Event | None:
         from flowplan.claude_code import phase_agent
 
         return phase_agent.stopped(event, session)
-    if event.get("agent_id") or not (name == "UserPromptExpansion" or session.is_listening(name)):
+    if event.get("agent_id") or not session.is_listening(name):
         return None
     from flowplan.claude_code import conversation
 
     return conversation.handle(event, session)
-
-
-def _failure(event: Event, message: str) -> Event:
-    from flowplan.claude_code.answers import Say, deny
-
-    if event["hook_event_name"] == "PreToolUse":
-        return deny(message)
-    return (
-        Say(user=message).answer(
-            event["hook_event_name"], typed=event["hook_event_name"] == "UserPromptExpansion"
-        )
-        or {}
-    )

@@ -9,7 +9,7 @@ from typing import Any
 
 from flowplan.agents.turn import Reply
 from flowplan.claude_code import spend
-from flowplan.claude_code.answers import Answer
+from flowplan.claude_code.answers import Answer, Event
 from flowplan.claude_code.session import Session, environments
 from flowplan.claude_code.wiring import AGENT
 from flowplan.executor import ownership, paperwork, rules
@@ -22,9 +22,11 @@ from flowplan.project import journal
 from flowplan.project.errors import FlowError, LimitReached, NotSignedIn, ServiceDown
 from flowplan.project.files import ignored_folder, read_json, write_atomic, write_json
 from flowplan.project.locks import locked
+from flowplan.project.surprises import explained
 from flowplan.shell import orphans
 
 Agent = dict[str, Any]
+ENDED = {"over": "This phase has ended."}
 _API_ERRORS: dict[str, FlowError] = {
     "rate_limit": LimitReached("Claude's usage limit is reached. Wait for it to reset."),
     "billing_error": LimitReached("Claude's credit is used up. Add some."),
@@ -45,7 +47,7 @@ def act_for(run: Run) -> None:
     threading.Thread(target=watch, daemon=True).start()
 
 
-def adopt(event: dict[str, Any], session: Session) -> Agent:
+def adopt(event: Event, session: Session) -> Agent:
     """Once for each agent, before it can touch anything: put its worktree where the phase is."""
     path = session.agent_file(event["agent_id"])
     with locked(path.with_suffix(".lock")):
@@ -55,13 +57,13 @@ def adopt(event: dict[str, Any], session: Session) -> Agent:
     return agent
 
 
-def _adopted(event: dict[str, Any], session: Session) -> Agent:
+def _adopted(event: Event, session: Session) -> Agent:
     name = f"agent-{event['agent_id']}"
     meta = read_json(
         Path(event["transcript_path"]).with_suffix("") / "subagents" / f"{name}.meta.json"
     )
-    call = session.data.get("calls", {}).get(meta.get("toolUseId"))
-    if not call:
+    phase_id = session.data.get("calls", {}).get(meta.get("toolUseId"))
+    if not phase_id:
         return {"over": "flowplan did not start this agent."}
     run, cwd = Run(session.project, session.data["run"]), Path(event["cwd"]).resolve()
     act_for(run)
@@ -71,7 +73,7 @@ def _adopted(event: dict[str, Any], session: Session) -> Agent:
         run.note("worktree", path=str(top))
     elif not run.state.in_place:
         return {"over": "This agent has no worktree of its own."}
-    work, place = PhaseWork(run, call["phase"]), workplace_at(run, str(top))
+    work, place = PhaseWork(run, phase_id), workplace_at(run, str(top))
     if not work.enter(place):
         return {"over": "The worktree could not be set up."}
     if top:
@@ -84,13 +86,18 @@ def _at_work(work: PhaseWork, place: Workplace, call: str) -> Agent:
     return where | {"bounds": work.bounds(place)}
 
 
+def mark_of(name: str) -> str:
+    """On whatever the agent's shell commands leave running."""
+    return f"{os.environ[orphans.OWNER]}/{name}/"
+
+
 def _write_environment(session: Session, place: Workplace, name: str) -> None:
-    env = place.env | {orphans.MARK: f"{os.environ[orphans.OWNER]}/{name}/"}
+    env = place.env | {orphans.MARK: mark_of(name)}
     lines = "".join(f"export {key}={shlex.quote(value)}\n" for key, value in env.items())
     write_atomic(environments(session.project) / f"{name}.sh", lines)
 
 
-def stopped(event: dict[str, Any], session: Session) -> Answer | None:
+def stopped(event: Event, session: Session) -> Answer | None:
     """Check the turn, and send the agent back with the next one if there is one."""
     if "run" not in session.data:
         return None
@@ -101,22 +108,19 @@ def stopped(event: dict[str, Any], session: Session) -> Answer | None:
             run.halt(_API_ERRORS.get(str(event.get("error"))) or ServiceDown(said))
         return None
     agent = adopt(event, session)
-    if "bounds" not in agent:
+    if "over" in agent:
         return None
     act_for(run)
-    prompt, work = None, PhaseWork(run, agent["phase"])
-    place = workplace_at(run, agent["top"])
+    work, place = PhaseWork(run, agent["phase"]), workplace_at(run, agent["top"])
+    prompt = None
     try:
         spend.record(run, event["agent_transcript_path"])
         work.end_turn(place, _reply(event, session))
         work, prompt = _next_prompt(work, place)
-    except FlowError as error:
-        run.halt(error)
-    now = _at_work(work, place, agent["call"]) if prompt else {"over": "This phase has ended."}
-    write_json(
-        session.agent_file(event["agent_id"]),
-        agent | now if prompt else now | {"phase": work.id, "call": agent["call"]},
-    )
+    except Exception as error:  # Claude Code would report the agent as completed.
+        run.halt(explained(error))
+    agent = _at_work(work, place, agent["call"]) | ({} if prompt else ENDED)
+    write_json(session.agent_file(event["agent_id"]), agent)
     return {"decision": "block", "reason": prompt} if prompt else None
 
 
@@ -138,7 +142,7 @@ def _next_prompt(work: PhaseWork, place: Workplace) -> tuple[PhaseWork, str | No
     return work, work.begin_turn(turn, with_brief=with_brief)
 
 
-def _reply(event: dict[str, Any], session: Session) -> Reply:
+def _reply(event: Event, session: Session) -> Reply:
     path = session.refusals_file(event["agent_id"])
     entries, _ = journal.read_from(path)
     path.unlink(missing_ok=True)
@@ -154,10 +158,10 @@ def _reply(event: dict[str, Any], session: Session) -> Reply:
     )
 
 
-def brief_again(event: dict[str, Any], session: Session) -> str:
+def brief_again(event: Event, session: Session) -> str:
     """A compaction may have dropped the brief."""
     agent = read_json(session.agent_file(event["agent_id"]))
-    if "bounds" not in agent:
+    if not agent or "over" in agent:
         return ""
     run = Run(session.project, agent["feature"])
     turn = run.state.progress[agent["phase"]].turn

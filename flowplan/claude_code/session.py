@@ -10,7 +10,8 @@ from flowplan.project.files import ignored_folder, read_json, write_atomic, writ
 from flowplan.project.layout import Project
 from flowplan.project.locks import locked
 
-# writing   an assignment that is out, with `tries`; `loose` once the user has spoken again, and
+# writing   an assignment that is out, with its `bounds` and `tries`;
+#           `loose` once the user has spoken again, and
 #           `tentative` if autopilot only guesses that a prompt asked for a feature
 # approval  a plan that waits for the dialog's answer
 # run       the feature whose run this conversation drives, with its agents' `calls` and `strikes`
@@ -37,7 +38,7 @@ class Session:
     def is_listening(self, event: str) -> bool:
         """A quick first look, so that an ordinary conversation loads nothing more."""
         if self.data or event != "UserPromptSubmit":
-            return bool(self.data)
+            return bool(self.data) or event == "UserPromptExpansion"
         files = (self.project.settings_file, self.project.state / "flowconfig")
         return any(path.exists() and b"autopilot" in path.read_bytes().lower() for path in files)
 

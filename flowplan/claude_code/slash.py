@@ -167,7 +167,10 @@ def _answer(steps: Steps, yes: bool, text: str) -> Say:
     one = answering.waiting_feature(steps.project, " ".join(flags.words))
     waiting = one and answering.waiting(one, "".join(flags.phase[-1:]), "".join(flags.branch[-1:]))
     if not (one and waiting):
-        raise NotFound("Nothing is waiting for an answer. See /flow -status.")
+        if not (yes and answering.pulled_settings(steps.project)):
+            raise NotFound("Nothing is waiting for an answer. See /flow -status.")
+        chain.require_confirmed(steps.project, flags.yes)
+        return Say("The settings are confirmed for this clone.")
     if isinstance(waiting, answering.PhaseQuestions) and steps.data.get("run") == one.feature:
         waiting.answer(yes, message)
         return Say("Answered.").then(steps.drive())

@@ -4,7 +4,7 @@ from dataclasses import asdict
 from typing import Any
 
 from flowplan.claude_code import approval, dispatch
-from flowplan.claude_code.answers import CONTEXT_LIMIT, Say
+from flowplan.claude_code.answers import CONTEXT_LIMIT, Event, Say
 from flowplan.claude_code.session import Session
 from flowplan.executor import ownership, rules, starting
 from flowplan.executor.proposal import Proposal
@@ -27,7 +27,7 @@ from flowplan.project.errors import Conflict, Exit, FlowError
 
 INLINE_DIFF_BYTES = 4_000
 _AFTER = {
-    "discovery": "Sum the discovery up in a few lines, ask whether to write the plan now, and stop.",
+    "discovery": "Sum the discovery up briefly, ask whether to write the plan now, and stop.",
     "create-plan": "Walk the user through the change briefly: today, after, and the waves. "
     "Ask whether to run the plan, and stop. Do not start the work yourself.",
 }
@@ -122,7 +122,7 @@ class Steps:
             return executing.for_fixes(one, review.pick(one, wanted["fix"]))
         return executing.for_plan(one, wanted.get("skip", [])), False
 
-    def dialog_answered(self, event: dict[str, Any]) -> Say:
+    def dialog_answered(self, event: Event) -> Say:
         pending = self.data["approval"]
         said, wanted = approval.read_answer(event, pending), pending["wanted"]
         if said == approval.APPROVE and pending["pages"]:

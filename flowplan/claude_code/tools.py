@@ -1,9 +1,7 @@
 """Before each tool call: the guard for a phase's agent, and the bounds of a stage that writes."""
 
-from typing import Any
-
 from flowplan.agents.bounds import Bounds
-from flowplan.claude_code.answers import Answer, decision, deny
+from flowplan.claude_code.answers import Answer, Event, decision, deny
 from flowplan.claude_code.session import Session
 from flowplan.claude_code.wiring import AGENT
 from flowplan.project import journal
@@ -14,7 +12,7 @@ _HELD = "Only a person may allow this, and none is here. Do not work around it: 
 _NO_ONE = "No one is here to allow this. Use your file tools and the approved checks instead."
 
 
-def before_tool(event: dict[str, Any], session: Session) -> Answer | None:
+def before_tool(event: Event, session: Session) -> Answer | None:
     tool, given = event["tool_name"], event["tool_input"]
     if event.get("agent_type") == AGENT:
         return _for_phase_agent(event, session)
@@ -32,7 +30,7 @@ def before_tool(event: dict[str, Any], session: Session) -> Answer | None:
         return deny(
             "Autopilot asks nothing. Choose the safest answer, and write it as an assumption."
         )
-    if _is_writing(session) or "writing" in session.data:
+    if "writing" in session.data:
         answer = _judge(event, session, Bounds(*session.data["bounds"]))
         permitted = answer and answer["hookSpecificOutput"]["permissionDecision"] == "allow"
         return answer if permitted or _is_writing(session) else None
@@ -44,17 +42,17 @@ def _is_writing(session: Session) -> bool:
     return "writing" in session.data and not session.data.keys() & {"loose", "tentative"}
 
 
-def _for_phase_agent(event: dict[str, Any], session: Session) -> Answer | None:
+def _for_phase_agent(event: Event, session: Session) -> Answer | None:
     if not (agent := read_json(session.agent_file(event["agent_id"]))):
         from flowplan.claude_code import phase_agent
 
         agent = phase_agent.adopt(event, session)
-    if "bounds" not in agent:
+    if "over" in agent:
         return deny(f"{agent['over']} Do nothing more, and end your turn.")
     return _judge(event, session, Bounds(*agent["bounds"]))
 
 
-def _judge(event: dict[str, Any], session: Session, bounds: Bounds) -> Answer | None:
+def _judge(event: Event, session: Session, bounds: Bounds) -> Answer | None:
     if event["tool_name"] in _READING:
         return None
     from flowplan.agents.permissions import decide
@@ -69,7 +67,7 @@ def _judge(event: dict[str, Any], session: Session, bounds: Bounds) -> Answer | 
     return None if action == "default" else decision(action, reason)
 
 
-def prompt(event: dict[str, Any], session: Session) -> Answer | None:
+def before_prompt(event: Event, session: Session) -> Answer | None:
     """Claude Code is about to ask for permission. An unattended run never waits for that."""
     ours = event.get("agent_type") == AGENT or _is_writing(session)
     if not (ours and _is_unattended(session)):
@@ -83,7 +81,7 @@ def _is_unattended(session: Session) -> bool:
     return not session.attended or "chain" in session.data
 
 
-def _note(event: dict[str, Any], session: Session, kind: str) -> None:
+def _note(event: Event, session: Session, kind: str) -> None:
     if event.get("agent_type") == AGENT:
         given = event["tool_input"]
         what = given.get("command") or f"{event['tool_name']} {given.get('file_path', '')}"

@@ -20,6 +20,10 @@ def in_parallel(model):
     script.work = waiting
 
 
+def leading(model):
+    return [request for request in model.requests if not request.is_subagent]
+
+
 def assert_finished(box, model):
     assert sorted(model.script.turns) == TURNS
     assert [box.read(f"{n}.txt") for n in "123"] == ["good\n"] * 3
@@ -33,13 +37,12 @@ def test_four_commands_without_a_screen(box, model, claude):
     in_parallel(model)
     claude.run(box.root, "/discovery-plan three files --feature demo")
     claude.run(box.root, "/create-plan")
-    before = len([request for request in model.requests if not request.is_subagent])
+    before = len(leading(model))
     report = claude.run(box.root, "/execute-plan --yes")["result"]
-    leading = len([request for request in model.requests if not request.is_subagent]) - before
+    assert len(leading(model)) - before == 3  # One for each wave, and one for the report.
     claude.run(box.root, "/review-code")
 
     assert "demo: delivered" in report and "1 repair" in report
-    assert leading == 3  # A request for each of the two waves, and one for the report.
     assert {request.model.split("-")[1] for request in model.requests if request.is_subagent} == {
         "sonnet"
     }
@@ -53,13 +56,16 @@ def test_four_commands_in_the_interactive_terminal(box, model, claude):
     terminal.wait_for("Over to you.")
     terminal.type("/create-plan @flow/discovery/discovery_demo_v1.md ")
     terminal.wait_until(lambda: terminal.screen().count("Over to you.") == 2)
+    before = len(leading(model))
     terminal.type("/execute-plan")
     assert "check: grep -q good 2.txt" in terminal.wait_for("Not now")
     assert model.script.turns == []
     terminal.press("Enter")
     terminal.wait_for("demo: delivered")
+    terminal.wait_until(lambda: terminal.screen().rpartition("demo: delivered")[2].count("Over"))
+    assert len(leading(model)) - before <= 3 + 2 + 3  # Phases, waves, and three more.
     terminal.type("/review-code")
-    print(terminal.wait_for("no open findings"))
+    terminal.wait_for("no open findings")
     terminal.wait_until(lambda: not box.exists(".flowplan/active"))
     assert_finished(box, model)
 
