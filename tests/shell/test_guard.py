@@ -184,6 +184,115 @@ flowplan config
 flowplan check flow/plans/plan_auth_v1.md
 flowplan approve --help
 python -c "import flowplan"
+git diff --stat --cached
+git diff --exit-code -- package-lock.json
+git show HEAD:app.py > old.py
+git blame -L 1,20 app.py
+git grep -n "rm -rf"
+git rev-parse --abbrev-ref HEAD
+git log -1 --format='%h %s' origin/main..HEAD
+git merge-base HEAD main
+git describe --tags --always
+git submodule status
+git rm -r --cached build
+git apply --check fix.patch
+git check-ignore -v .env
+git restore --staged .
+git cherry-pick --no-commit abc123
+git reflog -5
+git tag --contains HEAD
+git branch --merged
+git remote get-url origin
+git config --list --show-origin
+git ls-files -z | xargs -0 wc -l
+git diff --name-only | grep '\.py$' | xargs -r ruff check
+ls -la migrations/ && cat migrations/0001_initial.py
+head -n 40 prisma/schema.prisma
+awk -F, '{print $1 > "ids.txt"}' data.csv
+jq '.scripts.migrate' package.json
+jq '.version = "2.0.0"' package.json > tmp.json && mv tmp.json package.json
+sort -u names.txt -o names.txt
+tree -L 2 -I node_modules
+du -sh * | sort -h
+patch -p1 < fix.patch
+cp .env.example .env.test
+cp -r src src.bak && rm -r src.bak
+ln -s ../app.py src/app.py
+unzip -q fixtures.zip -d tests/fixtures
+diff <(sort a.txt) <(sort b.txt)
+printf '%s\n' "a b" c >> list.txt
+test -f dist/index.js -a ! -d tmp
+mv src/{old,new}.py
+rm -f -- *.log .coverage
+rmdir src/empty
+find . -type f -name '*.py' -not -path './.venv/*' -exec grep -l TODO {} \;
+find . -type d -empty -delete
+grep -rl old_name src | xargs sed -i 's/old_name/new_name/g'
+while read -r line; do echo "$line"; done < list.txt
+for i in $(seq 1 5); do pytest -q || break; done
+for i in {1..3}; do echo $i; done
+for ((i = 0; i < 3; i++)); do echo "$i"; done
+set -euo pipefail; cd "$(dirname "$0")"; ls
+time python app.py --help
+PYTHONPATH=src python -m app.cli --version
+DATABASE_URL=sqlite:// pytest tests/db
+coverage run -m pytest && coverage report --fail-under=90
+tox -e py311 -- -k migrate
+nox -s tests
+hatch run test
+pre-commit run --all-files
+black --check . && isort --check-only . && flake8
+pyright src
+python -m build --wheel && twine check dist/*
+python -m venv .venv && .venv/bin/pip install -r requirements.txt
+pip freeze > requirements.txt
+pip show psycopg2 alembic
+uv add --dev hypothesis
+uv pip install redis
+poetry lock && poetry install
+python manage.py startapp billing
+python manage.py collectstatic --dry-run --noinput
+alembic history
+alembic heads
+sphinx-build -W docs docs/_build
+mkdocs build --strict
+npx tsc -p tsconfig.json --noEmit
+npx eslint . --fix --max-warnings 0
+npx prettier --write 'src/**/*.{ts,tsx}'
+npx jest --runInBand -t "deletes the user"
+npx vitest run src/db/migrate.test.ts
+npx playwright test --project=chromium
+npm install -D @types/node && npm ls --depth=0
+npm uninstall lodash
+npm pack --dry-run
+npm view react version
+npm audit --omit=dev
+pnpm install --frozen-lockfile
+pnpm --filter api test
+yarn add mysql2
+bun test
+node -e "console.log(require('./package.json').version)"
+go build -o /dev/null ./cmd/migrate
+go mod tidy && test -z "$(gofmt -l .)"
+cargo clippy --all-targets -- -D warnings
+cargo fmt --check && cargo build --release
+cargo publish --dry-run
+mvn -q -DskipTests package
+dotnet test --no-restore
+bundle exec rubocop -a
+bin/rails routes
+php artisan test
+mix format --check-formatted && mix test
+cmake -S . -B build && cmake --build build -j "$(nproc)" && ctest --test-dir build
+gcc -Wall -o app main.c && ./app
+shellcheck scripts/*.sh && bash -n scripts/deploy.sh
+docker compose config -q
+docker compose logs --tail 50 postgres
+kubectl apply --dry-run=client -f deploy.yaml
+helm lint chart && helm template chart
+terraform fmt -check && terraform validate
+gh run list --limit 5
+python -m http.server 8000 & pid=$!; sleep 1; curl -f localhost:8000; kill $pid
 """
 
 DATABASE = r"""
