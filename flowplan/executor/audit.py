@@ -1,5 +1,6 @@
 """What a phase's checks cannot see: markers left behind, files lost, and work not done."""
 
+import posixpath
 import re
 from pathlib import PurePosixPath
 
@@ -9,6 +10,7 @@ from flowplan.executor.state import FINAL, Progress, Trouble
 from flowplan.git import trees
 
 _MARKER = re.compile(r"^([<>|]{7} [0-9a-f]{40})", re.MULTILINE)
+_SET_ASIDE = re.compile(r"~[0-9a-f]{40,}$")  # Where git puts a file whose place a folder took.
 _DIVIDER = re.compile(r"^={7}\r?$", re.MULTILINE)
 
 
@@ -26,17 +28,16 @@ def conflict(tip: str | None, paths: list[str]) -> Trouble:
 
 def names(phase: Phase, path: str) -> bool:
     """Whether a phase speaks of this file, of a folder that holds it, or of a glob that fits."""
-    text = "\n".join([phase.title, phase.notes, *phase.files])
-    text += "".join(f"\n{task.text}\n{task.details}\n{task.verify}" for task in phase.tasks)
     file = PurePosixPath(path)
-    if re.search(rf"(?<![\w-]){re.escape(file.name)}(?![\w-])", text):
+    prose = "\n".join([phase.title, phase.notes, *(f"{t.text}\n{t.details}" for t in phase.tasks)])
+    # A check such as `pytest tests/` says nothing of what may go from that folder.
+    text = "\n".join([prose, *phase.files, *(task.verify or "" for task in phase.tasks)])
+    spellings = re.findall(rf"(?<![\w./-])(?:[\w./-]*/)?{re.escape(file.name)}(?!\.?[\w-])", text)
+    if any(f"/{path}".endswith(f"/{word.lstrip('/').removeprefix('./')}") for word in spellings):
         return True
-    spoken = [
-        *phase.files,
-        *re.findall(r"`([^`\s]+)`", text),
-        *re.findall(r"[\w./*-]*[/*]\S*", text),
-    ]
-    patterns = {word.strip("`.,;:)").strip("/") for word in spoken} - {"", "*", "**"}
+    words = [*phase.files, *re.findall(r"`([^`]+)`", prose), *re.findall(r"[\w.*-]*[/*]\S*", prose)]
+    patterns = {posixpath.normpath(word.rstrip("`.,;:)") or ".").strip("/") for word in words}
+    patterns -= {"", ".", "*", "**"}
     return any(part.match(pattern) for pattern in patterns for part in (file, *file.parents[:-1]))
 
 
@@ -48,7 +49,7 @@ def _markers(run: Run, progress: Progress) -> Trouble | None:
         )
         prose = path.endswith((".md", ".rst"))  # Where such a line underlines a heading.
         divided = not prose and _DIVIDER.search(now) and not _DIVIDER.search(merged)
-        return bool(_MARKER.search(now) or divided)
+        return bool(_MARKER.search(now) or divided or (now and _SET_ASIDE.search(path)))
 
     left = list(filter(marked, progress.conflicts))
     return conflict(progress.base, left) if left else None

@@ -15,6 +15,7 @@ from flowplan.shell.guard import Verdict, judge
 from flowplan.shell.runner import Result, run_command, tail
 
 _PROBE_SECONDS = 60
+_NOT_RUNNABLE = (126, 127)  # The shell's own codes.
 _PREPARES = re.compile(r"\s*((cd|export|source|set|echo|sleep|\.)\s|\w+=\S*\s*$)")
 
 
@@ -58,6 +59,8 @@ def is_guarded(run: Run) -> bool:
 def run_check(run: Run, place: Workplace, phase_id: str, check: Check) -> None:
     state, progress = run.state, run.state.progress[phase_id]
     facts = {"phase": phase_id, "task": check.task, "command": check.command, "tree": progress.tree}
+    if phase_id == FINAL and check.command in state.unrun:  # The worktree may be empty.
+        return run.note("checked", **facts, result="handed_back")
     verdict, command, left_out = guard(run, place, check.command)
     if verdict.action == "hand_back":
         return run.note("checked", **facts, result="handed_back")
@@ -92,9 +95,22 @@ def run_check(run: Run, place: Workplace, phase_id: str, check: Check) -> None:
     return run.note("trouble", phase=phase_id, trouble=asdict(trouble))
 
 
+def nothing_to_run(run: Run) -> bool:
+    """Whether the final checks have all passed on the run's tip already, or are the user's."""
+    state, progress = run.state, run.state.progress[FINAL]
+    tree = run.repo.tree_of(state.tip)
+    untouched = progress.tree in (None, tree) and not (progress.turn or progress.trouble)
+    return untouched and all(
+        task.verify in state.unrun or (task.verify, tree) in state.passed
+        for task in state.phase(FINAL).tasks
+    )
+
+
 def new_failures(now: Result, before: Result) -> frozenset[str] | None:
     """None if the command fails no worse than it did. Empty if it is worse in some unnamed way."""
-    if before.passed or (now.code is None and before.code is not None):
+    stalls = now.code is None and before.code is not None
+    starts = before.code in _NOT_RUNNABLE and now.code != before.code  # So it never failed before.
+    if before.passed or stalls or starts:
         return frozenset()
     named, named_before = failure_names(now.output), failure_names(before.output)
     if named_before and not named:
@@ -129,7 +145,7 @@ def _is_a_tasks_check(run: Run, command: str) -> bool:
 
 def _execute(place: Workplace, command: str, commit: str, limit: float) -> Result:
     with place.running_check(commit):
-        return run_command(command, place.root, place.env | {"CI": "1"}, timeout=limit)
+        return run_command(command, place.root, place.check_env, timeout=limit)
 
 
 def _on_base(run: Run, command: str, limit: float) -> Result:
@@ -137,6 +153,7 @@ def _on_base(run: Run, command: str, limit: float) -> Result:
     remembered = run.folder / "baselines" / fingerprint(f"{run.state.id} {start} {command}")
     if not (known := read_json(remembered)):
         spare = Worktree.create(run)
+        spare.with_installs = False  # An upgrade that breaks the suite is this run's doing.
         spare.enter(start)
         known = asdict(_execute(spare, command, start, limit))
         write_json(remembered, known)

@@ -5,7 +5,7 @@ import shlex
 
 from flowplan.documents import features
 from flowplan.executor.run import Run
-from flowplan.executor.workplace import install_commands
+from flowplan.executor.workplace import BYTECODE, delivery_installs
 from flowplan.git import checkout, commits, trees, worktrees
 from flowplan.git.checkout import InTheWay
 from flowplan.git.file_kinds import is_check_config, is_test
@@ -18,23 +18,23 @@ def deliver(run: Run) -> None:
     state = run.state
     with run.checkout_lock():
         notice_checkout(run)
-        _notice_result(run)
         try:
             if not state.here:
                 keep_on_branch(run, state.tip)
             elif not (state.in_place or _merged_by_hand(run) or _into_checkout(run)):
-                return None
+                return
         except InTheWay as obstacle:
             paths = ", ".join(obstacle.paths[:10])
-            return _halt(run, f"your changes to {paths} are in the way", "Move them aside")
-        except _Switched:
-            back = shlex.quote(state.branch or str(state.head))
-            return _halt(run, "you have switched branch", f"Run `git checkout {back}`")
-        return run.note("delivered")
+            _halt(run, f"your changes to {paths} are in the way", "Take them out")
+        except _Blocked as blocked:
+            _halt(run, *blocked.args)
+        else:
+            _notice_result(run)
+            run.note("delivered")
 
 
-class _Switched(Exception):
-    pass
+class _Blocked(Exception):
+    """The cause, and what would remove it."""
 
 
 def _merged_by_hand(run: Run) -> bool:
@@ -47,8 +47,11 @@ def _merged_by_hand(run: Run) -> bool:
 def _into_checkout(run: Run) -> bool:
     """False if the commits had to be replayed, and so must be checked again."""
     state, repo = run.state, run.repo
+    if (state.commit or not repo.branch()) and (operation := checkout.under_way(repo)):
+        raise _Blocked(f"you are in the middle of a {operation}", "Finish or abort it")
     if repo.branch() != state.branch:
-        raise _Switched
+        back = shlex.quote(state.branch or str(state.head))
+        raise _Blocked("you have switched branch", f"Run `git checkout {back}`")
     aside, head = run.scratch("delivery"), repo.resolve("HEAD")
     if state.tip == state.base or (state.commit and repo.is_ancestor(state.tip, "HEAD")):
         return True
@@ -69,12 +72,15 @@ def _halt(run: Run, cause: str, fix: str) -> None:
     state, repo = run.state, run.repo
     commit = state.tip
     if not state.commit and state.head:
-        # One commit with none of flow/ in it, so that `git merge` can take it.
-        tree = trees.overlay(repo, state.tip, state.head, run.frozen)
+        # One commit for `git merge`, without the user's uncommitted files unless it builds on them.
+        tree, conflicts = trees.merge(repo, state.start, state.head, state.tip)
+        if conflicts:
+            tree = trees.overlay(repo, state.tip, state.head, run.frozen)
         kept = state.kept_on and state.kept_on[1]
         same = kept and repo.tree_of(kept) == tree
         commit = str(kept) if same else repo.store(tree, state.head, f"feat: {run.feature}\n")
     branch = keep_on_branch(run, commit)
+    _notice_result(run)
     run.note("noticed", notices={"blocked_tip": [state.tip]})
     run.halt(
         Conflict(
@@ -106,7 +112,7 @@ def notice_checkout(run: Run) -> None:
     state = run.state
     if state.in_place or state.delivering or state.deliveries:
         return
-    now = trees.snapshot(run.repo, as_in=state.seen, frozen=literal(state.ignored))
+    now = trees.snapshot(run.repo, as_in=state.seen, frozen=[*literal(state.ignored), BYTECODE])
     found = trees.changes(run.repo, state.seen, now)
     changed = [change.path for change in found if not run.is_frozen(change.path)]
     if run.repo.resolve("HEAD") != state.head:
@@ -126,6 +132,6 @@ def _notice_result(run: Run) -> None:
             if is_check_config(change.path) or (change.status != "A" and is_test(change.path))
         ],
         "deleted": trees.deleted(run.repo, state.start, state.tip),
-        "install": install_commands(run, run.project.root, state.start, state.tip),
+        "install": delivery_installs(run),
     }
     run.note("noticed", notices=notices)

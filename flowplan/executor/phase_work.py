@@ -7,12 +7,19 @@ from flowplan.agents.bounds import Bounds
 from flowplan.agents.turn import Reply
 from flowplan.executor import audit, checks, rules
 from flowplan.executor.briefs import prompt_for
+from flowplan.executor.commit_messages import about_message, commit_message
 from flowplan.executor.run import Run
 from flowplan.executor.state import FINAL, FINAL_COMMANDS, Progress, Question, Trouble, Turn
-from flowplan.executor.workplace import SetUpFailed, Workplace, Worktree, workplace_at
+from flowplan.executor.workplace import (
+    BrokenByWork,
+    SetUpFailed,
+    Workplace,
+    Worktree,
+    warn,
+    workplace_at,
+)
 from flowplan.git import trees, worktrees
 from flowplan.project.errors import Exit, FlowError, LimitReached
-from flowplan.project.secrets import mask
 from flowplan.shell.runner import tail
 
 _SUBMODULES = "flowplan cannot deliver changes inside a submodule"
@@ -35,7 +42,7 @@ class PhaseWork:
         if not (top := self.progress.worktree):
             return None
         place = workplace_at(self.run, top)
-        there = self.run.state.in_place or worktrees.is_worktree(place.top)
+        there = place.exists()
         if there and (self.progress.editable or self.run.state.in_place):
             if not self._checkpoint(place, "saved"):
                 return None
@@ -51,7 +58,8 @@ class PhaseWork:
         tree = progress.tree or self.run.repo.tree_of(base)
         checkpoint = progress.checkpoint or self._store(tree, base)
         try:
-            place.enter(checkpoint)
+            if self.id != FINAL or self.run.state.in_place or not checks.nothing_to_run(self.run):
+                place.enter(checkpoint)
         except SetUpFailed as error:
             self.note("failed", reason=str(error), blameless=True)
             return False
@@ -83,6 +91,11 @@ class PhaseWork:
                     continue
                 try:
                     self._do(step, place)
+                except BrokenByWork as error:
+                    summary, _, output = str(error).partition("\n")
+                    last = self.run.state.phase(self.id).tasks[-1].id
+                    task = step.task if isinstance(step, rules.Check) else last
+                    self._troubled(Trouble("check", "setup", summary, output, task))
                 except SetUpFailed as error:
                     self.note("failed", reason=str(error), blameless=True)
         if isinstance(step, Turn) and self.can_afford():
@@ -146,7 +159,7 @@ class PhaseWork:
             case rules.Check():
                 checks.run_check(self.run, place, self.id, step)
             case rules.Audit():
-                self._troubled(audit.find_trouble(self.run, self.id), otherwise="audited")
+                self._audit(place)
             case rules.TakeIn():
                 self._take_in(place)
             case rules.Commit():
@@ -158,14 +171,18 @@ class PhaseWork:
             case Question():
                 self.note("asked", question=asdict(step))
 
-    def _troubled(self, trouble: Trouble | None, otherwise: str = "") -> None:
-        if trouble:
-            self.note("trouble", trouble=asdict(trouble))
-        elif otherwise:
-            self.note(otherwise)
+    def _audit(self, place: Workplace) -> None:
+        if trouble := audit.find_trouble(self.run, self.id):
+            return self._troubled(trouble)
+        if self.id != FINAL:  # Even with no check, a phase may not break set-up for the rest.
+            place.refresh(str(self.progress.checkpoint))
+        return self.note("audited")
+
+    def _troubled(self, trouble: Trouble) -> None:
+        self.note("trouble", trouble=asdict(trouble))
 
     def _store(self, tree: str, base: str) -> str:
-        commit = self.run.repo.store(tree, base, self._message())
+        commit = self.run.repo.store(tree, base, commit_message(self.run, self.id))
         self.run.keep(f"phase-{self.progress.ref}", commit)
         return commit
 
@@ -185,9 +202,19 @@ class PhaseWork:
         checkpoint = self._store(tree, base)
         self.note(event, checkpoint=checkpoint, tree=tree, **facts)
         place.restore(checkpoint)
+        self._notice_undeliverable(place)
         if self.id == FINAL:
             place.drop_strays()
         return True
+
+    def _notice_undeliverable(self, place: Workplace) -> None:
+        phase = self.run.state.phase(self.id)
+        paths = [path for path in place.strays() if audit.names(phase, path)]
+        if paths := paths + place.edited_env_files():
+            names = ", ".join(paths[:10])
+            warn(
+                self.run, f"Phase {self.id} wrote to {names}, but ignored files are not delivered."
+            )
 
     def _take_in(self, place: Workplace) -> None:
         progress, tip = self.progress, self.run.state.tip
@@ -211,10 +238,14 @@ class PhaseWork:
         base, checkpoint = str(progress.base), str(progress.checkpoint)
         if progress.tree == repo.tree_of(base):
             return self.note("committed", checkpoint=base, tree=progress.tree)
-        code, out, errors = place.commit(base, checkpoint, self._message())
+        message, draft = commit_message(self.run, self.id), place.repo.git_path("COMMIT_EDITMSG")
+        draft.unlink(missing_ok=True)  # git writes it once the pre-commit hook has passed.
+        code, out, errors = place.commit(base, checkpoint, message)
         if code:
             place.restore(checkpoint)
             summary = "The repository's git hooks rejected the commit"
+            if draft.exists():
+                summary += about_message(message)
             return self._troubled(Trouble("hook", "hook", summary, tail(out + errors)))
         commit = str(place.repo.resolve("HEAD"))
         self.run.keep(f"phase-{progress.ref}", commit)
@@ -228,17 +259,6 @@ class PhaseWork:
             self.run.keep("tip", tip)
         place.share_packages()
         self.note("merged", tip=tip)
-
-    def _message(self) -> str:
-        state = self.run.state
-        if self.id == FINAL:
-            return f"fix: pass the final checks of {self.run.feature}\n"
-        phase, verb = state.phase(self.id), "fix" if state.kind == "fix" else "feat"
-        body = "".join(f"- {task.text}\n" for task in phase.tasks)
-        subject = phase.title or f"phase {phase.id}"
-        subject = subject[0].lower() + subject[1:] if subject[1:2].islower() else subject
-        text = f"{verb}: {subject}\n\n{body}\nFlowplan: {self.run.feature}, phase {phase.id}\n"
-        return mask(text, self.run.project)
 
 
 def _nested_edits(place: Worktree, base: str, tree: str) -> list[str]:

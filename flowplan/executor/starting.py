@@ -9,7 +9,8 @@ from flowplan.documents import features, waves
 from flowplan.executor import paperwork, revision, trust
 from flowplan.executor.proposal import Proposal
 from flowplan.executor.run import Run
-from flowplan.git import checkout, commits, remotes, trees
+from flowplan.executor.workplace import BYTECODE, warn
+from flowplan.git import commits, remotes, trees
 from flowplan.git.repo import literal
 from flowplan.project.errors import BadInput, Conflict
 from flowplan.project.settings import Settings
@@ -48,6 +49,10 @@ def begin(proposal: Proposal, options: Options) -> None:
             carried={} if begins else revision.carried(run.state.plan, plan),
         )
         paperwork.clear_ticks(run, keep_finished=True)
+    if run.state.in_place and "not_work" not in run.state.notices:
+        # These stay the user's, whatever an agent does to .gitignore.
+        new, ignored = trees.untracked(run.repo)
+        run.note("noticed", notices={"not_work": ignored + (new if run.state.commit else [])})
     run.note(
         "resumed",
         settings=settings.flat(),
@@ -55,8 +60,8 @@ def begin(proposal: Proposal, options: Options) -> None:
         skip=proposal.skip,
         **asdict(options),
     )
-    if warnings:
-        run.note("noticed", notices={"warnings": warnings})
+    for warning in warnings:
+        warn(run, warning)
     paperwork.catch_up(run)
 
 
@@ -69,14 +74,16 @@ def _beginning(proposal: Proposal, warnings: list[str]) -> dict[str, Any]:
         raise Conflict("The checkout is in the middle of a merge. Finish or abort it first.")
     head = repo.resolve("HEAD")
     # Env files and packages are furnished, even where the user has forgotten to ignore them.
-    files = trees.snapshot(repo, as_in=head or trees.empty(repo), frozen=literal(proposal.ignored))
+    not_work = [*literal(proposal.ignored), BYTECODE]
+    files = trees.snapshot(repo, as_in=head or trees.empty(repo), frozen=not_work)
     seen = head if head and repo.tree_of(head) == files else repo.store(files, head, "Your files")
     elsewhere = _other_start(run, settings, warnings)
     base = elsewhere or (str(head) if settings.commit else seen)
     left_out = []
     if settings.commit and not elsewhere:
         flow = f"{run.project.prefix / 'flow'}/"
-        left_out = [path for path in checkout.uncommitted(repo) if not path.startswith(flow)]
+        edits = (change.path for change in trees.changes(repo, base, seen))
+        left_out = [path for path in edits if not path.startswith(flow)]
     if not settings.thread_worktrees:
         _require_fit_for_in_place(elsewhere, left_out)
     run_id = f"{features.slug_for(run.feature)}-{os.urandom(3).hex()}"
@@ -99,8 +106,8 @@ def _beginning(proposal: Proposal, warnings: list[str]) -> dict[str, Any]:
 
 def _other_start(run: Run, settings: Settings, warnings: list[str]) -> str | None:
     """The commit to start from, unless that is here."""
-    earlier = run.history[-1] if run.history else None
-    if earlier and earlier.ending == "closed" and not earlier.here and earlier.kept_on:
+    earlier = next((state for state in reversed(run.history) if state.ending == "closed"), None)
+    if earlier and not earlier.here and earlier.kept_on:
         built = run.repo.resolve(f"refs/heads/{earlier.kept_on[0]}")
         if built and not run.repo.is_ancestor(built, "HEAD"):
             return built  # Fixes and later versions build on what was delivered to a branch.

@@ -1,32 +1,40 @@
 """Where a phase's work is done: a worktree of the run's own, or the user's checkout."""
 
 import contextlib
+import filecmp
 import os
 import re
+import shlex
 import shutil
 from collections.abc import Iterator
 from functools import cached_property
+from itertools import chain
 from pathlib import Path
 
 from flowplan.executor import furnishing
 from flowplan.executor.ownership import AGENT
 from flowplan.executor.run import Run
-from flowplan.git import checkout, trees, worktrees
+from flowplan.git import checkout, commits, trees, worktrees
 from flowplan.git.repo import Answer, Repo, literal
 from flowplan.project.errors import FlowError
-from flowplan.project.files import read_json, write_json
+from flowplan.project.files import ignored_folder, read_json, write_json
+from flowplan.project.secrets import is_env_file
 from flowplan.shell.runner import run_command, tail
 
 # Ignored files that tools make and remake. Any other could be something a check leans on.
 _REMAKEABLE = re.compile(
     r"(^|/)(__pycache__|node_modules|\.?venv|target|\.tox|\.next|\.hypothesis|\.\w*cache"
-    r"|[^/]*\.(egg-info|pyc|tsbuildinfo))(/|$)"
+    r"|\.flowplan|[^/]*\.(egg-info|pyc|tsbuildinfo))(/|$)"
 )
-_BYTECODE = ":(glob)**/__pycache__/**"
+BYTECODE = ":(glob)**/__pycache__/**"
 
 
 class SetUpFailed(FlowError):
-    pass
+    """The workplace cannot be used, which spends no repair."""
+
+
+class BrokenByWork(SetUpFailed):
+    """`commands.setup` failed on dependencies that the phase itself has changed."""
 
 
 class Workplace:
@@ -37,9 +45,24 @@ class Workplace:
 
     @property
     def env(self) -> dict[str, str]:
+        """For agents."""
+        found = self._variables()
+        first = furnishing.stash_stop(self.run.project.git_common)
+        return found | {"PATH": f"{first}{os.pathsep}{found['PATH']}"}
+
+    @property
+    def check_env(self) -> dict[str, str]:
+        return self._variables() | {"CI": "1"}
+
+    def _variables(self) -> dict[str, str]:
         project = self.run.project
         found = furnishing.environment(project.checkout, self.top, self.root)
-        return found | {AGENT: str(project.state)}
+        # Should the worktree lose its `.git`, git must not go on up to the user's checkout.
+        fence = {"GIT_CEILING_DIRECTORIES": str(self.top.parent)}
+        return found | fence | {AGENT: str(project.state)}
+
+    def exists(self) -> bool:
+        return True
 
     @property
     def repo(self) -> Repo:
@@ -56,6 +79,10 @@ class Workplace:
 
     def strays(self) -> list[str]:
         """Ignored files that will not be delivered, and so must not be what makes a check pass."""
+        return []
+
+    def edited_env_files(self) -> list[str]:
+        """Copies that no longer match the user's. They are put back before the next check."""
         return []
 
     def drop_strays(self) -> None:
@@ -78,6 +105,8 @@ class Workplace:
 
 
 class Worktree(Workplace):
+    with_installs = True  # Whether it gets the packages that the run's phases have installed.
+
     @classmethod
     def create(cls, run: Run) -> "Worktree":
         top = run.scratch("worktrees", f"{run.state.id}-{os.urandom(2).hex()}")
@@ -85,9 +114,13 @@ class Worktree(Workplace):
         worktrees.add(run.repo, top, run.state.base, _list_lock(run))
         return cls(run, top)
 
+    def exists(self) -> bool:
+        worktrees.relink(self.run.project.git_common, self.top)
+        return worktrees.is_worktree(self.top)
+
     @property
     def repo(self) -> Repo:
-        if not worktrees.is_worktree(self.top):
+        if not self.exists():
             raise SetUpFailed(f"The worktree {self.top} has gone. Run the command again.")
         return Repo(self.top)
 
@@ -100,39 +133,64 @@ class Worktree(Workplace):
         notes = read_json(self._git_folder / "flowplan.json")
         return {"given": [], "set_up_at": []} | notes
 
+    @property
+    def _given(self) -> set[str]:
+        """What was furnished or set up, and so is nobody's work."""
+        return {*self._notes["given"], *self.run.state.ignored}
+
     def enter(self, commit: str) -> None:
+        worktrees.make_whole(self.repo)
         self.restore(commit)
         self.drop_strays()
-        self.root.mkdir(parents=True, exist_ok=True)
         worktrees.fill_submodules(self.repo, self.run.project.checkout)
-        self._furnish(commit)
+        with contextlib.suppress(BrokenByWork):  # Its next check says so, to an agent.
+            self._furnish(commit)
 
     def restore(self, commit: str) -> None:
         # Never `reset`: an agent may have put HEAD on one of the user's branches.
         self.repo.run("checkout", "--quiet", "--force", "--detach", commit)
-        _delete(self.top, self._untracked("--exclude-standard"))
+        _delete(self.top, self._untracked()[0])
+        self.root.mkdir(parents=True, exist_ok=True)
 
     def refresh(self, commit: str) -> None:
-        if self._set_up_due(commit) or self._layer.exists():
+        if self._set_up_due(commit) or _layer(self.run).exists() or self.edited_env_files():
             self.share_packages()
             self._furnish(commit)
 
+    def edited_env_files(self) -> list[str]:
+        return [
+            path
+            for path in self.run.state.ignored
+            if is_env_file(Path(path).name)
+            and (original := self.run.project.checkout / path).is_file()
+            and not ((copy := self.top / path).is_file() and filecmp.cmp(original, copy, False))
+        ]
+
     def _furnish(self, commit: str) -> None:
-        state, notes = self.run.state, self._notes
-        before = set(self._untracked())
-        furnishing.furnish(self.run.project.checkout, self.top, state.ignored, self._layer)
+        run, notes = self.run, self._notes
+        before = set(chain(*self._untracked()))
+        layer = _layer(run) if self.with_installs else self._git_folder / "no-installs"
+        furnishing.furnish(run.project.checkout, self.top, run.state.ignored, layer)
+        result, limit = None, run.state.settings["final_timeout"]
         if due := self._set_up_due(commit):
-            timeout = state.settings["final_timeout"]
-            result = run_command(due, self.root, self.env | {"CI": "1"}, timeout=timeout)
-            if not result.passed:
-                self.restore(commit)
-                raise SetUpFailed(f"commands.setup failed: {due}\n{tail(result.output, 1500)}")
-            notes["set_up_at"] = [commit]
-        added = set(self._untracked()) - before
-        notes["given"] = sorted({*notes["given"], *state.ignored, *added})
+            result = run_command(due, self.root, self.check_env, timeout=limit)
+            notes["set_up_at"] = [commit] if result.passed else []
+            self._hide_packages()
+        added = {path.rstrip("/") for path in chain(*self._untracked()) if path not in before}
+        notes["given"] = sorted({*notes["given"], *added})
         write_json(self._git_folder / "flowplan.json", notes)
-        if due:
+        if result:
             self.restore(commit)
+        if result and not result.passed:
+            own = self._own_dependencies(commit)
+            cause = "failed on the changed dependencies" if own else "failed"
+            said = f"commands.setup {cause}: {due}\n{tail(result.output, 1500)}"
+            raise BrokenByWork(said) if own else SetUpFailed(said)
+
+    def _own_dependencies(self, commit: str) -> bool:
+        """Whether this checkpoint, as opposed to the work below it, changes a manifest."""
+        merged = self.run.repo.is_ancestor(commit, self.run.state.tip)
+        return not merged and bool(install_commands(self.run, self.root, f"{commit}^", commit))
 
     def _set_up_due(self, commit: str) -> str | None:
         """Set-up runs once in a worktree, and again only if the dependencies have changed."""
@@ -141,47 +199,63 @@ class Worktree(Workplace):
             return command if install_commands(self.run, self.root, last[0], commit) else None
         return command
 
-    @property
-    def _layer(self) -> Path:
-        return self.run.scratch("packages", self.run.state.id)
+    def _hide_packages(self) -> None:
+        """Installed packages are not work, even in a repository that forgets to ignore them."""
+        for folder in furnishing.find_packages(self.top):
+            if not (self.top / folder).is_symlink():
+                ignored_folder(self.top / folder)
 
     def share_packages(self) -> None:
         with self.run.lock("packages"):
             source, paths = self.run.project.checkout, self.run.state.ignored
-            furnishing.keep_installed(source, self.top, paths, self._layer)
+            furnishing.keep_installed(source, self.top, paths, _layer(self.run))
 
     def strays(self) -> list[str]:
-        return [path for path in self._untracked() if not _REMAKEABLE.search(path)]
+        return [path for path in chain(*self._untracked()) if not _REMAKEABLE.search(path)]
 
-    def _untracked(self, *options: str) -> list[str]:
-        given = [Path(path) for path in self._notes["given"]]
-        found = self.repo.paths("ls-files", "-o", "--directory", "--no-empty-directory", *options)
-        return [
-            path
-            for path in found
-            if not any(Path(path).is_relative_to(own) or own.is_relative_to(path) for own in given)
-        ]
+    def _untracked(self) -> list[list[str]]:
+        """New paths and ignored ones, less what was given and the folders that hold it."""
+        given = set(map(Path, self._given))
+        holders = {folder for path in given for folder in path.parents}
+
+        def is_other(path: Path) -> bool:
+            return path not in holders and given.isdisjoint((path, *path.parents))
+
+        return [[p for p in paths if is_other(Path(p))] for paths in trees.untracked(self.repo)]
 
     def save(self, base: str) -> str:
         (self._git_folder / "index.lock").unlink(missing_ok=True)  # Left by a killed agent.
-        given = literal(self._notes["given"])
-        return trees.stage(self.repo, base, [*self.run.frozen, *given, _BYTECODE])
+        new = self._untracked()[0]
+        if any(map(_REMAKEABLE.search, new)):
+            self._hide_packages()
+        # Generators such as `cargo new` leave a repository with no commit, which git cannot add.
+        for nested in (self.top / path for path in new if path.endswith("/")):
+            if not Repo(nested).ask("rev-list", "--all", "-1"):
+                shutil.rmtree(nested / ".git", ignore_errors=True)
+        return trees.stage(self.repo, base, self._not_work())
+
+    def _not_work(self) -> list[str]:
+        return [*self.run.frozen, *literal(self._given), BYTECODE]
 
     def commit(self, base: str, checkpoint: str, message: str) -> Answer:
-        repo = self.repo.with_env(**self.env)
+        repo = self.repo.with_env(**self._variables())
         # Tools such as husky keep their hooks in an ignored folder that only the checkout has.
-        hooks = f"core.hooksPath={self.run.repo.git_path('hooks')}"
-        tracked = (
-            repo.git_path("hooks").is_relative_to(self.top) and repo.git_path("hooks").is_dir()
-        )
-        command = [*(() if tracked else ("-c", hooks)), "commit", "-q", "-m", message]
-        repo.run("update-ref", "--no-deref", "HEAD", base)
-        answer = repo.attempt(*command, hooks=True)
-        # A formatter rewrites files, and then may refuse the commit or leave them out of it.
-        if repo.run("diff", "--name-only", "--ignore-submodules"):
-            repo.run("add", "--update")
+        own = repo.hooks_folder()
+        tracked = own.is_relative_to(self.top) and own.is_dir()
+        hooks = () if tracked else ("-c", f"core.hooksPath={self.run.repo.hooks_folder()}")
+        limit = self.run.state.settings["final_timeout"]
+        for _ in range(2):
             repo.run("update-ref", "--no-deref", "HEAD", base)
-            answer = repo.attempt(*command, hooks=True)
+            answer = repo.attempt(*hooks, "commit", "-q", "-m", message, hooks=True, timeout=limit)
+            # A formatter rewrites files, and then may refuse the commit or leave them out of it.
+            if not repo.run("diff", "--name-only", "--ignore-submodules"):
+                break
+            repo.run("add", "--update")
+        # A hook that runs `git add -A` takes in whatever the repository does not ignore.
+        if not answer.code and repo.tree_of("HEAD") != repo.tree_of(checkpoint):
+            tree = trees.overlay(repo, "HEAD", base, self._not_work())
+            clean = commits.make(repo, tree, base, commits.message_of(repo, "HEAD"))
+            repo.run("update-ref", "--no-deref", "HEAD", clean)
         return answer
 
     @contextlib.contextmanager
@@ -192,11 +266,12 @@ class Worktree(Workplace):
 
     def vacate(self) -> None:
         """Save anything that no checkpoint holds, so that the worktree can be reused or removed."""
-        if not worktrees.is_worktree(self.top) or not (head := self.repo.resolve("HEAD")):
-            return
-        if (self._git_folder / "index").exists() and self.repo.run("status", "--porcelain"):
-            left = self.repo.store(self.save(head), head, "Left in a worktree")
-            self.run.keep(f"left/{left[:12]}", left)
+        filled = self.exists() and (self._git_folder / "index").exists()
+        if filled and (head := self.repo.resolve("HEAD")):
+            tree = self.save(head)
+            if tree != self.repo.tree_of(head):
+                left = self.repo.store(tree, head, "Left in a worktree")
+                self.run.keep(f"left/{left[:12]}", left)
 
     def remove(self) -> None:
         self.vacate()
@@ -210,14 +285,21 @@ class Checkout(Workplace):
         super().__init__(run, run.project.checkout)
 
     @property
-    def _written_by_checks(self) -> list[str]:
-        return self.run.state.notices.get("written_by_checks", [])
+    def _not_work(self) -> list[str]:
+        return self.run.state.notices.get("not_work", [])
+
+    def enter(self, commit: str) -> None:
+        if (branch := self.run.state.branch) != self.repo.branch():
+            back = shlex.quote(branch or str(self.run.state.head))
+            raise SetUpFailed(f"The checkout has switched branch. Run `git checkout {back}` first.")
 
     def save(self, base: str) -> str:
-        frozen = [*self.run.frozen, *literal(self._written_by_checks), _BYTECODE]
-        return trees.snapshot(self.repo, as_in=base, frozen=frozen)
+        run = self.run
+        others = literal([*run.state.ignored, *self._not_work])
+        return trees.snapshot(self.repo, as_in=base, frozen=[*run.frozen, *others, BYTECODE])
 
     def commit(self, base: str, checkpoint: str, message: str) -> Answer:
+        self.enter(checkpoint)
         changed = {change.path for change in trees.changes(self.repo, base, checkpoint)}
         answer = Answer(0, "", "")
         for _ in range(2):  # Once more, for a hook that reformats files.
@@ -231,7 +313,7 @@ class Checkout(Workplace):
         yield
         found = trees.changes(self.repo, before, self.save(commit))
         if new := [change.path for change in found if change.status == "A"]:
-            self.run.note("noticed", notices={"written_by_checks": self._written_by_checks + new})
+            self.run.note("noticed", notices={"not_work": self._not_work + new})
 
 
 def workplace_at(run: Run, top: str) -> Workplace:
@@ -251,7 +333,7 @@ def sweep(run: Run, *, ending: bool = False) -> None:
         if (top in registered or top.exists()) and not holds_submodule_edits(run, top):
             Worktree(run, top).remove()
     if ending:
-        shutil.rmtree(run.scratch("packages", state.id), ignore_errors=True)
+        shutil.rmtree(_layer(run), ignore_errors=True)
 
 
 def holds_submodule_edits(run: Run, top: Path) -> bool:
@@ -266,6 +348,24 @@ def install_commands(run: Run, root: Path, old: str, new: str) -> list[str]:
     return furnishing.install_commands(root, changed)
 
 
+def delivery_installs(run: Run) -> list[str]:
+    """What the user runs to get the packages that the checks had."""
+    state = run.state
+    listed = install_commands(run, run.project.root, state.start, state.tip)
+    return listed or ([] if state.command("setup") else furnishing.unlisted_installs(_layer(run)))
+
+
+def warn(run: Run, text: str) -> None:
+    """Add a line to the summary."""
+    with run.lock("warnings"):
+        if text not in (known := run.state.notices.get("warnings", [])):
+            run.note("noticed", notices={"warnings": [*known, text]})
+
+
+def _layer(run: Run) -> Path:
+    return run.scratch("packages", run.state.id)
+
+
 def _list_lock(run: Run) -> Path:
     return run.project.git_common / "flowplan" / "worktrees.lock"
 
@@ -276,3 +376,5 @@ def _delete(top: Path, paths: list[str]) -> None:
             shutil.rmtree(path, ignore_errors=True)
         else:
             path.unlink(missing_ok=True)
+        with contextlib.suppress(OSError):  # Python would import an emptied folder.
+            os.removedirs(path.parent)

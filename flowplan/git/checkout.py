@@ -12,6 +12,15 @@ from flowplan.git import trees
 from flowplan.git.repo import PATHS_ON_STDIN, Answer, Repo, literal
 from flowplan.git.trees import Change
 
+_ADD = ("add", "--sparse")
+_OPERATIONS = {
+    "MERGE_HEAD": "merge",
+    "CHERRY_PICK_HEAD": "cherry-pick",
+    "REVERT_HEAD": "revert",
+    "rebase-merge": "rebase",
+    "rebase-apply": "rebase",
+}
+
 
 class InTheWay(Exception):
     def __init__(self, paths: list[str]) -> None:
@@ -20,7 +29,12 @@ class InTheWay(Exception):
 
 def apply(repo: Repo, old: str, new: str, aside: Path) -> None:
     """Bring the difference between two commits into the files. The index is not touched."""
-    _write(repo, _file_changes(repo, old, new), aside)
+    files = _file_changes(repo, old, new)
+    # Outside a sparse checkout there is no file to delete, so the deletion would be lost.
+    going = [entry.path for entry in files if entry.status == "D"]
+    if unseen := [path for path in going if not os.path.lexists(repo.path / path)]:
+        raise InTheWay(unseen)
+    _write(repo, files, aside)
 
 
 def fast_forward(repo: Repo, old: str, new: str, aside: Path, reason: str) -> None:
@@ -30,18 +44,28 @@ def fast_forward(repo: Repo, old: str, new: str, aside: Path, reason: str) -> No
         raise InTheWay(repo.paths("diff", "--name-only", "--diff-filter=U"))
     entries = _three_way(repo, old, staged, new)
     _write(repo, files, aside)
+    flags = trees.hidden(repo)
     trees.set_entries(repo, entries)
+    written = {entry.path for entry in entries if entry.status != "D"}
+    for flag, paths in flags.items():
+        trees.set_flag(repo, flag, written.intersection(paths))
     repo.attempt("update-index", "-q", "--refresh")
     repo.run("update-ref", "-m", reason, "HEAD", new, old)
 
 
 def commit_paths(repo: Repo, paths: list[str], message: str) -> Answer:
     """Commit just these paths, through the user's hooks. What else is staged stays staged."""
-    repo.run_on(literal(path for path in paths if os.path.lexists(repo.path / path)), "add")
+    repo.run_on(literal(path for path in paths if os.path.lexists(repo.path / path)), *_ADD)
     listed = "\0".join(literal(paths))
     return repo.attempt(
         "commit", "-q", "-m", message, "--only", *PATHS_ON_STDIN, stdin=listed, hooks=True
     )
+
+
+def under_way(repo: Repo) -> str | None:
+    """An operation that the user has begun, and under which HEAD must not move."""
+    folder = repo.git_path("HEAD").parent
+    return next((name for mark, name in _OPERATIONS.items() if (folder / mark).exists()), None)
 
 
 def uncommitted(repo: Repo, *pathspecs: str) -> list[str]:

@@ -37,9 +37,12 @@ def replay(repo: Repo, base: str, tip: str, onto: str) -> str:
         merged = trees.merge(repo, f"{commit}^", onto, commit)
         if merged.conflicts:
             raise InTheWay(merged.conflicts)
-        message = repo.run("cat-file", "commit", commit).partition("\n\n")[2]
-        onto = make(repo, merged.tree, onto, message + "\n")
+        onto = make(repo, merged.tree, onto, message_of(repo, commit))
     return onto
+
+
+def message_of(repo: Repo, commit: str) -> str:
+    return repo.run("cat-file", "commit", commit).partition("\n\n")[2] + "\n"
 
 
 def _signing(repo: Repo) -> list[str]:

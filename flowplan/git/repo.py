@@ -20,8 +20,11 @@ from flowplan.project.errors import BadInput, FlowError
 _REDIRECTS = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_PREFIX")
 _LOCK_PATIENCE = 10
 PATHS_ON_STDIN = ("--pathspec-from-file=-", "--pathspec-file-nul")
-# Housekeeping must neither set off the user's hooks nor reach into submodules.
-_QUIET = ("-c", "core.hooksPath=/dev/null", "-c", "submodule.recurse=false", "-c", "gc.auto=0")
+# Housekeeping must not set off the user's hooks, reach into submodules or mind line endings.
+_QUIET = (
+    *("-c", "core.hooksPath=/dev/null", "-c", "submodule.recurse=false"),
+    *("-c", "gc.auto=0", "-c", "core.safecrlf=false"),
+)
 _OURSELVES = {
     f"GIT_{role}_{part}": value
     for role in ("AUTHOR", "COMMITTER")
@@ -99,6 +102,10 @@ class Repo:
 
     def git_path(self, name: str) -> Path:
         return self.path / self.run("rev-parse", "--git-path", name)
+
+    def hooks_folder(self) -> Path:
+        answer = self.attempt("rev-parse", "--git-path", "hooks", hooks=True)
+        return self.path / answer.out.removesuffix("\n")
 
     def store(self, tree: str, parent: str | None, message: str) -> str:
         """A commit for flowplan's own use: it needs no identity, signature or hook."""

@@ -1,13 +1,14 @@
 """Snapshots, merges and comparisons that touch neither a working tree nor its index."""
 
+import os
 import shutil
-import tempfile
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import NamedTuple
 
 from flowplan.git.repo import GitError, Repo
+from flowplan.project.files import temporary_folder
 
 SUBMODULE = "160000"
 # Users' diff settings must not change what flowplan reads.
@@ -28,7 +29,7 @@ class Merge(NamedTuple):
 
 @contextmanager
 def spare_index(repo: Repo, copy_of: Path | None = None) -> Iterator[Repo]:
-    with tempfile.TemporaryDirectory(prefix="flowplan-") as folder:
+    with temporary_folder() as folder:
         index = Path(folder, "index")
         if copy_of and copy_of.exists():
             shutil.copy2(copy_of, index)  # With its time, which git needs to spot recent edits.
@@ -43,12 +44,43 @@ def snapshot(repo: Repo, *, as_in: str = "HEAD", frozen: Iterable[str] = ()) -> 
 
 def stage(repo: Repo, as_in: str, frozen: Iterable[str]) -> str:
     """Add everything to the index, except that the `frozen` pathspecs stay as in `as_in`."""
-    code, _, errors = repo.attempt("add", "--all", "--ignore-errors")
+    reveal(repo, on_disk_only=True)
+    code, _, errors = repo.attempt("add", "--all", "--sparse", "--ignore-errors")
     # A nested repository with no commit cannot be added, and is no reason to stop.
     if code and "does not have a commit checked out" not in errors:
         raise GitError(f"git cannot read {repo.path}: {errors.strip()[-300:]}")
     repo.run_on(frozen, "reset", "--quiet", "--no-refresh", as_in)
     return repo.run("write-tree")
+
+
+def hidden(repo: Repo) -> dict[str, list[str]]:
+    """For each of the two index flags that make git overlook a file, the paths that have it."""
+    entries = repo.paths("ls-files", "-v")
+    return {
+        "assume-unchanged": [entry[2:] for entry in entries if entry[0].islower()],
+        "skip-worktree": [entry[2:] for entry in entries if entry[0] in "Ss"],
+    }
+
+
+def set_flag(repo: Repo, flag: str, paths: Iterable[str]) -> None:
+    if listed := "".join(f"{path}\0" for path in paths):
+        repo.run("update-index", f"--{flag}", "-z", "--stdin", stdin=listed)
+
+
+def reveal(repo: Repo, *, on_disk_only: bool) -> None:
+    """A file that is not on disk may be outside a sparse checkout, rather than deleted."""
+    for flag, paths in hidden(repo).items():
+        if on_disk_only and flag == "skip-worktree":
+            paths = [path for path in paths if os.path.lexists(repo.path / path)]
+        set_flag(repo, f"no-{flag}", paths)
+
+
+def untracked(repo: Repo) -> tuple[list[str], list[str]]:
+    """New files, one by one; and ignored paths, with a folder named only if a pattern fits it."""
+    options = ("--porcelain", "--no-renames", "--ignore-submodules", "-uall", "--ignored=matching")
+    entries = repo.paths("status", *options)
+    new, ignored = ([entry[3:] for entry in entries if entry[0] == sign] for sign in "?!")
+    return new, ignored
 
 
 def empty(repo: Repo) -> str:

@@ -1,10 +1,11 @@
 """Making, resetting and removing worktrees, with their submodules."""
 
+import os
 import shutil
 from pathlib import Path
 
 from flowplan.git.repo import Repo
-from flowplan.git.trees import SUBMODULE
+from flowplan.git.trees import SUBMODULE, reveal
 from flowplan.project.locks import locked
 
 
@@ -42,11 +43,28 @@ def is_worktree(path: Path) -> bool:
     return (path / ".git").is_file()
 
 
+def relink(git_common: Path, path: Path) -> None:
+    """Put back a `.git` that an agent deleted or replaced, so that its files can be saved."""
+    if is_worktree(path) or not path.is_dir():
+        return
+    for pointer in git_common.glob("worktrees/*/gitdir"):
+        aim = os.fsdecode(pointer.read_bytes()).removesuffix("\n")
+        if Path(os.path.normpath(pointer.parent / aim)) == path / ".git":
+            shutil.rmtree(path / ".git", ignore_errors=True)
+            (path / ".git").write_bytes(os.fsencode(f"gitdir: {pointer.parent}\n"))
+
+
+def make_whole(worktree: Repo) -> None:
+    """A new worktree inherits a sparse checkout's patterns, and work outside them would vanish."""
+    patterns = worktree.git_path("info/sparse-checkout")
+    if patterns.exists():
+        patterns.unlink()
+        reveal(worktree, on_disk_only=False)
+
+
 def submodules(repo: Repo) -> dict[str, str]:
     """Each submodule's path and the commit that HEAD records for it."""
-    if not (repo.path / ".gitmodules").exists():
-        return {}
-    entries = (entry.split("\t", 1) for entry in repo.paths("ls-tree", "-r", "HEAD"))
+    entries = (entry.split("\t", 1) for entry in repo.paths("ls-tree", "-r", "-d", "HEAD"))
     return {path: info.split()[2] for info, path in entries if info.startswith(SUBMODULE)}
 
 
@@ -71,7 +89,7 @@ def edited_submodules(worktree: Repo, base: str = "HEAD") -> list[str]:
             changed = inner.path.is_dir() and any(inner.path.iterdir())
         else:
             moved = inner.resolve("HEAD") != worktree.ask("rev-parse", f"{base}:{path}")
-            changed = moved or bool(inner.run("status", "--porcelain"))
+            changed = moved or bool(inner.run("status", "--porcelain", "-unormal"))
         if changed:
             edited.append(path)
     return edited

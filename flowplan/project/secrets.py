@@ -3,8 +3,11 @@
 Every pattern starts at a boundary and is possessive or bounded, so the time is linear.
 """
 
+import os
 import re
 from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
 from urllib.parse import quote
 
 from flowplan.project.layout import Project
@@ -67,6 +70,12 @@ _PLACEHOLDER = re.compile(
     re.IGNORECASE,
 )
 
+_LOGINS = (  # Variables that sign flowplan in, and that agents and checks inherit.
+    *("GH_TOKEN", "GITHUB_TOKEN", "GH_ENTERPRISE_TOKEN", "GITHUB_ENTERPRISE_TOKEN"),
+    *("AZURE_DEVOPS_EXT_PAT", "SYSTEM_ACCESSTOKEN"),
+    *("ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN", "CLAUDE_CODE_OAUTH_TOKEN"),
+)
+_ENV_DEPTH = 2  # Reaches a monorepo's `apps/api/.env`.
 _ENV_TEMPLATE = re.compile(r"example|sample|template|\b(dist|tmpl|tpl|schema)\b", re.IGNORECASE)
 _ENV_LINE = re.compile(
     r"""^[ \t]*+(?:export[ \t]++)?(?P<name>[\w.-]++)[ \t]*+[=:][ \t]*+"""
@@ -108,7 +117,7 @@ def find_secrets(text: str, project: Project) -> list[str]:
     return find_credentials(text) + [
         f"the value of {name}"
         for name, value in _env_secrets(project)
-        if _SECRET_NAME.search(name.upper()) and any(_occurrences(value, text))
+        if (name in _LOGINS or _SECRET_NAME.search(name.upper())) and any(_occurrences(value, text))
     ]
 
 
@@ -150,7 +159,10 @@ def _looks_real(value: str) -> bool:
 
 
 def _env_secrets(project: Project) -> Iterator[tuple[str, str]]:
-    for folder in {project.root, project.checkout}:
+    for name in _LOGINS:
+        if len(login := os.environ.get(name, "")) >= 8 and login not in MASK:
+            yield name, login
+    for folder in {project.root, *_upper_folders(project.checkout, _ENV_DEPTH)}:
         for path in sorted(folder.glob(".env*")):
             if not (is_env_file(path.name) and path.is_file()):
                 continue
@@ -161,6 +173,15 @@ def _env_secrets(project: Project) -> Iterator[tuple[str, str]]:
                     value = re.split(r"(?:^|\s)#", value)[0]
                 for spelling in _spellings(line["name"].upper(), value.strip()):
                     yield line["name"], spelling
+
+
+def _upper_folders(top: Path, depth: int) -> Iterator[Path]:
+    yield top
+    with suppress(OSError):
+        for entry in list(os.scandir(top)) if depth else ():
+            ours = not entry.name.startswith(".") and entry.name != "node_modules"
+            if ours and entry.is_dir(follow_symlinks=False):
+                yield from _upper_folders(Path(entry.path), depth - 1)
 
 
 def _spellings(name: str, value: str) -> set[str]:

@@ -83,11 +83,10 @@ def run_command(
     }
     with process:
         try:
-            closed = _collect(process, captures, started + (timeout or float("inf")))
+            _collect(process, captures, started + (timeout or float("inf")))
             code = process.poll()
-            if code is None or not closed:
-                orphans.end_marked(mark[orphans.MARK])
         finally:
+            orphans.end_marked(mark[orphans.MARK])
             with contextlib.suppress(ProcessLookupError, PermissionError):
                 os.killpg(process.pid, signal.SIGKILL)
     return Result(code, output.text(), errors.text(), time.monotonic() - started)
@@ -95,8 +94,8 @@ def run_command(
 
 def _collect(
     process: subprocess.Popen[bytes], captures: dict[IO[bytes], _Capture], deadline: float
-) -> bool:
-    """Read until the command exits or time is up. False if something still holds its output."""
+) -> None:
+    """Read until the command exits or time is up."""
     with selectors.DefaultSelector() as selector:
         for pipe, capture in captures.items():
             selector.register(pipe, selectors.EVENT_READ, capture)
@@ -105,7 +104,7 @@ def _collect(
             if process.poll() is not None:
                 deadline = min(deadline, now + 0.2)  # A background child may never close the pipe.
             if now >= deadline:
-                return False
+                return
             for key, _ in selector.select(0.1):
                 if chunk := os.read(key.fd, 1 << 16):
                     key.data.add(chunk)
@@ -113,7 +112,6 @@ def _collect(
                     selector.unregister(key.fileobj)
     with contextlib.suppress(subprocess.TimeoutExpired):
         process.wait(None if deadline == float("inf") else deadline - time.monotonic())
-    return True
 
 
 def tail(output: str, characters: int = 3000) -> str:

@@ -5,9 +5,19 @@ quicker to make, but a write through one lands in the user's own file, and an ag
 cannot always be intercepted.
 """
 
-from flowplan.executor.furnishing.finding import find_ignored
-from flowplan.executor.furnishing.installers import install_commands
+from flowplan.executor.furnishing.finding import find_ignored, find_packages
+from flowplan.executor.furnishing.installers import install_commands, unlisted_installs
 from flowplan.executor.furnishing.placing import furnish, keep_installed
+from flowplan.executor.furnishing.stash_stop import stash_stop
 from flowplan.executor.furnishing.variables import environment
 
-__all__ = ["environment", "find_ignored", "furnish", "install_commands", "keep_installed"]
+__all__ = [
+    "environment",
+    "find_ignored",
+    "find_packages",
+    "furnish",
+    "install_commands",
+    "keep_installed",
+    "stash_stop",
+    "unlisted_installs",
+]

@@ -7,6 +7,9 @@ from fnmatch import fnmatch
 from pathlib import Path
 from typing import NamedTuple
 
+from flowplan.executor.furnishing.layer import Layer
+from flowplan.project.files import read_json
+
 
 class _Ecosystem(NamedTuple):
     manifests: tuple[str, ...]
@@ -45,6 +48,7 @@ _ECOSYSTEMS = (
     _Ecosystem(("composer.json",), {"composer.lock": "composer install"}, "composer install"),
 )
 _REQUIREMENTS = re.compile(r"(.*/)?([^/]*requirements[^/]*|requirements/[^/]+)\.txt")
+_ASKED_FOR = re.compile(r".*/(?P<name>[\w.]+)-(?P<version>[\w.+]+)\.dist-info/REQUESTED")
 _NOT_THE_PROJECT = {"node_modules", "fixtures", "__fixtures__", "testdata", "vendor"}
 
 
@@ -64,6 +68,18 @@ def install_commands(root: Path, changed: list[str]) -> list[str]:
                 if command:
                     commands.append(command if where == "." else f"(cd {where} && {command})")
     return list(dict.fromkeys(commands))
+
+
+def unlisted_installs(layer: Path) -> list[str]:
+    """For Python packages that a run installed. Unlike npm, pip writes them into no manifest."""
+    installs, versions = Layer(layer), {}
+    for change in (change for folder in installs.folders() for change in installs.changes(folder)):
+        for found in filter(None, map(_ASKED_FOR.fullmatch, change.written)):
+            origin = read_json((change.files / found[0]).with_name("direct_url.json"))
+            if not origin.get("dir_info", {}).get("editable"):
+                versions[found["name"]] = found["version"]
+    pins = " ".join(f"{name}=={version}" for name, version in sorted(versions.items()))
+    return [f"pip install {pins}"] if pins else []
 
 
 def _installer(ecosystem: _Ecosystem, start: Path) -> tuple[Path, str | None]:
