@@ -8,6 +8,7 @@ from flowplan.claude_code.answers import Say
 from flowplan.claude_code.steps import INLINE_DIFF_BYTES, Steps
 from flowplan.claude_code.typed import Flags
 from flowplan.executor.proposal import Proposal
+from flowplan.executor.summary import summarize, summary_text
 from flowplan.ladder import (
     answering,
     chain,
@@ -88,7 +89,8 @@ def _review(steps: Steps, text: str) -> Say:
 
 
 def _review_pull(steps: Steps, text: str) -> Say:
-    from flowplan.ladder import pull_review
+    from flowplan.executor.summary import summarize, summary_text
+from flowplan.ladder import pull_review
 
     flags = Flags("review-pr", switches="comment").read(text)
     if len(flags.words) != 1:
@@ -105,39 +107,43 @@ def _resume(steps: Steps, text: str) -> Say:
 
 
 def _flow(steps: Steps, text: str) -> Say:
-    project, text = steps.project, text.strip()
-    verb, rest = re.fullmatch(r"(?:--?([a-z]+)\b)?\s*(.*)", text, re.DOTALL).groups()  # type: ignore[union-attr]
-    if not text or verb == "status":
-        report = (
-            status.of_feature(proofs.named(project, rest)) if rest else status.overview(project)
-        )
-        settings = configuring.settings_text(load_settings(project), None)
-        return Say(status.status_text(report, slash=True)).then(Say("" if rest else settings))
-    if verb in ("approve", "reject"):
-        return _answer(steps, verb == "approve", rest)
-    if verb in ("publish", "abandon", "undo"):
-        return _act(steps, verb, rest)
-    local = verb == "local" or bool(re.search(r"(^|\s)--?local$", text))
-    if verb in ("unset", "reset"):
-        keys = [word for word in rest.split() if word.lstrip("-") != "local"]
-        if verb == "unset" and not keys:
-            raise BadInput("Say which setting, as in: /flow -unset commit.")
-        changed = configuring.configure(project, [], keys, verb == "reset" and not keys, local)
-        return Say(configuring.settings_text(*changed))
-    if verb and verb not in ("local", "feature", "yes"):
-        raise BadInput(f"/flow has no -{verb}. /flow -help lists what it has.")
-    assignments, rest = typed.assignments(rest if verb == "local" else text)
-    rest = re.sub(r"(^|\s)--?local$", "", rest)
-    if assignments and len(rest.split()) == 1:
-        raise BadInput(f"{rest!r} is not key=value. Nothing was changed.")
-    told = Say()
-    if assignments:
-        told = Say(
-            configuring.settings_text(
-                *configuring.configure(project, assignments, [], False, local)
-            )
-        )
-    return told.then(_autopilot(steps, rest)) if rest else told
+    text, local = re.subn(r"^--?local\b|\s--?local$", "", text.strip())
+    verb, rest = typed.verb(text)
+    match verb:
+        case "status":
+            return _status(steps, rest)
+        case "approve" | "reject":
+            return _answer(steps, verb == "approve", rest)
+        case "publish" | "abandon" | "undo":
+            return _act(steps, verb, rest)
+        case "unset" if rest:
+            return _configure(steps, [], rest.split(), bool(local))
+        case "reset" if not rest:
+            return _configure(steps, [], [], bool(local))
+        case "" | "feature" | "yes":
+            assignments, request = typed.assignments(text)
+        case _:
+            raise BadInput(f"/flow does not take {text!r}. /flow -help lists what it does.")
+    if not assignments:
+        return _autopilot(steps, request) if request else _status(steps, "")
+    if len(request.split()) == 1:
+        raise BadInput(f"{request!r} is not key=value. Nothing was changed.")
+    told = _configure(steps, assignments, [], bool(local))
+    return told.then(_autopilot(steps, request)) if request else told
+
+
+def _status(steps: Steps, feature: str) -> Say:
+    project = steps.project
+    if feature:
+        return Say(status.status_text(status.of_feature(proofs.named(project, feature)), slash=True))
+    settings = configuring.settings_text(load_settings(project), None)
+    return Say(status.status_text(status.overview(project), slash=True)).then(Say(settings))
+
+
+def _configure(steps: Steps, assignments: list[str], unset: list[str], local: bool) -> Say:
+    reset = not (assignments or unset)
+    settings, keys = configuring.configure(steps.project, assignments, unset, reset, local)
+    return Say("\n".join([configuring.settings_text(settings, keys), *settings.warnings]))
 
 
 def _autopilot(steps: Steps, text: str) -> Say:
@@ -175,12 +181,14 @@ def _answer(steps: Steps, yes: bool, text: str) -> Say:
         waiting.answer(yes, message)
         return Say("Answered.").then(steps.drive())
     steps.require_idle()
-    if notes.read(one.run).get("chain"):
+    if one.chained:
         steps.data["chain"] = one.feature
     match waiting:
         case answering.PhaseQuestions():
-            waiting.answer(yes, message)
-            return steps.execute({"feature": one.feature})
+            if waiting.answer(yes, message):
+                return steps.execute({"feature": one.feature})
+            steps.let_go()
+            return Say(summary_text(summarize(one.run), slash=True))
         case answering.AuthorQuestion():
             return steps.write(waiting.answered(yes, message))
         case Proposal() if yes:

@@ -53,6 +53,8 @@ class Steps:
         """This conversation is no longer in the middle of anything."""
         if feature := self.data.get("run"):
             ownership.release(Run(self.project, feature))
+        if writing := self.data.get("writing"):
+            authoring.leave(self.project, Assignment(**writing))
         self.data.clear()
 
     def write(self, assignment: Assignment, *, tentative: bool = False) -> Say:
@@ -173,7 +175,7 @@ class Steps:
     def _after_run(self, feature: str) -> Say:
         one = proofs.standing(self.project, feature)
         told = self.publish(publishing.prepare(one)) if publishing.is_due(one) else Say()
-        if one.next != "review-code":
+        if not one.awaits_review:
             return told
         if not notes.read(one.run).get("publishing"):
             self.data["offer"] = ["review-code", feature]

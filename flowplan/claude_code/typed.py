@@ -43,6 +43,12 @@ def wants_help(text: str) -> bool:
     return bool(_HELP.fullmatch(text.strip()))
 
 
+def verb(text: str) -> tuple[str, str]:
+    """A leading `-word`, and the rest."""
+    match = re.match(r"\s*--?([a-z]+)\b", text)
+    return (match[1], text[match.end() :].strip()) if match else ("", text)
+
+
 def request(text: str) -> tuple[str, str | None, bool]:
     """The request as typed, and the `--feature SLUG` and `--yes` at its start or end."""
     text, found = text.strip(), {}
@@ -60,7 +66,7 @@ def assignments(text: str) -> tuple[list[str], str]:
     found = []
     while match := _ASSIGNMENT.match(text := text.strip()):
         value = text[match.end() :]
-        if quoted := re.match(r"""("[^"]*"|'[^']*')(?=\s+[\w.-]+=|\s+--?local\b|\s*$)""", value):
+        if quoted := re.match(r"""("[^"]*"|'[^']*')(?=\s+[\w.-]+=|\s*$)""", value):
             found.append(match[0] + quoted[1][1:-1])
             end = quoted.end()
         else:
@@ -73,7 +79,7 @@ def assignments(text: str) -> tuple[list[str], str]:
 def _end_of_value(key: str, value: str) -> int:
     if not key.startswith("commands."):
         return len(value.split()[0]) if value[:1].strip() else 0
-    for later in re.finditer(r"\s([\w.-]+)=|\s--?local\s*$", value):
-        if not later[1] or known_key(later[1]) == later[1]:
+    for later in re.finditer(r"\s([\w.-]+)=", value):
+        if known_key(later[1]) == later[1]:
             return later.start()
     return len(value)
