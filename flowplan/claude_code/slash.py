@@ -89,8 +89,7 @@ def _review(steps: Steps, text: str) -> Say:
 
 
 def _review_pull(steps: Steps, text: str) -> Say:
-    from flowplan.executor.summary import summarize, summary_text
-from flowplan.ladder import pull_review
+    from flowplan.ladder import pull_review
 
     flags = Flags("review-pr", switches="comment").read(text)
     if len(flags.words) != 1:
@@ -135,7 +134,9 @@ def _flow(steps: Steps, text: str) -> Say:
 def _status(steps: Steps, feature: str) -> Say:
     project = steps.project
     if feature:
-        return Say(status.status_text(status.of_feature(proofs.named(project, feature)), slash=True))
+        return Say(
+            status.status_text(status.of_feature(proofs.named(project, feature)), slash=True)
+        )
     settings = configuring.settings_text(load_settings(project), None)
     return Say(status.status_text(status.overview(project), slash=True)).then(Say(settings))
 
