@@ -11,8 +11,9 @@ from flowplan.project.errors import BadInput
 from flowplan.project.files import read_text, write_atomic
 from flowplan.project.layout import Project
 
+LOCAL = "local."  # No slug has a dot, so a review with this name proves nothing for a feature.
 FOLDERS = {"discovery": "discovery", "plan": "plans", "review": "reviewed-code"}
-_NAME = re.compile(r"(discovery|plan|review)_(.+?)(?:_v(\d+))?\.md", re.IGNORECASE)
+_NAME = re.compile(r"(discovery|plan|review)_(.+?)(_v(\d+))?\.md", re.IGNORECASE)
 _SLUG = re.compile(r"[^\W_][\w-]*")
 _SLUG_WORDS, _SLUG_BYTES = 5, 100
 _FILLER = re.compile(
@@ -61,8 +62,19 @@ def checked_slug(text: str) -> str:
 def document_at(path: Path) -> Document | None:
     if not (match := _NAME.fullmatch(path.name)):
         return None
-    kind, feature, version = match.groups()
-    return Document(kind.lower(), feature, int(version or 1), path)
+    kind, feature, suffix, version = match[1].lower(), *match.groups()[1:]
+    if kind == "review":  # It has no version, so `review_api_v2.md` belongs to `api_v2`.
+        return Document(kind, feature + (suffix or ""), 1, path)
+    return Document(kind, feature, int(version or 1), path)
+
+
+def document_named(text: str) -> Document | None:
+    """The document that a typed path means. A sentence or a look-alike elsewhere means none."""
+    path = Path(text.strip().removeprefix("@"))
+    if os.path.exists(path):
+        ours = path.resolve().parent.name in ("archive", *FOLDERS.values())
+        return document_at(path) if ours else None
+    return document_at(path) if len(text.split()) == 1 else None  # Perhaps archived since.
 
 
 def documents(project: Project, feature: str | None = None) -> list[Document]:
@@ -101,9 +113,11 @@ def next_path(project: Project, feature: str, kind: str) -> Path:
 
 def prepare_folder(project: Project, share: str) -> list[Path]:
     """Tell git how to treat `flow/`. Returns the files that this created."""
+    # Reviews of local changes have the same names in every clone, and would conflict.
+    ignored = ["STATE.md", ".*.tmp", f"review_{LOCAL}*"]
     created = [
         _set_lines(project.flow / ".gitattributes", add=[".rounds.jsonl merge=union"]),
-        _set_lines(project.flow / ".gitignore", add=["STATE.md", ".*.tmp"]),
+        _set_lines(project.flow / ".gitignore", add=ignored),
     ]
     local = ["# share=local", "*"]
     change = {"add": local} if share == "local" else {"drop": local}

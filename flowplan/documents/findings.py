@@ -13,7 +13,12 @@ _SYNONYMS = {
     "low": "minor",
     "nit": "minor",
 }
-_START = re.compile(r"(?:#{2,5}|[-*])\s+[*\[`]*F-?(\d+)\b[*\]`]*(.*)", re.IGNORECASE)
+_START = re.compile(r"(?:(?:#{2,5}|[-*|]|\d+\.)\s+)?[*\[`]*F-?(\d+)\b[*\]`]*(.*)", re.IGNORECASE)
+_UNNAMED = re.compile(r"#{3,5}\s.*\w\.\w+`?:\d")
+_HISTORY = re.compile(r"## \W*(fixed|dismissed|resolved|since)", re.IGNORECASE)
+_PROSE = re.compile(r"## \W*(summary|requirem)", re.IGNORECASE)
+_FENCE = re.compile(r"\s*(`{3,}(?=[^`]*$)|~{3,})(.*)")
+_COLOUR = re.compile(r"\x1b\[[\d;]*m")
 _SEVERITY = re.compile(rf"\b({'|'.join([*SEVERITIES, *_SYNONYMS])})\b", re.IGNORECASE)
 _PLACE = re.compile(r"[\s*\])|:,·—–-]*`?([^`]+?)`?:(\d+)(?:[-:]\d+)?\b`?[\s*:|·—–-]*(.*)")
 
@@ -39,38 +44,61 @@ class Finding:
 
 def read_findings(text: str) -> tuple[list[Finding], list[str]]:
     """The findings, and a complaint for each heading that looks like one but cannot be read."""
-    findings: list[Finding] = []
-    complaints = []
-    for first, body in _sections(text):
+    findings: dict[str, Finding] = {}
+    sections, unclosed = _sections(text)
+    complaints = ["A code fence is never closed, and would hide findings. Close it."] * unclosed
+    headed = {int(m[1]) for first, _ in sections if first[:1] == "#" and (m := _START.match(first))}
+    for first, body in sections:
         if not (start := _START.match(first)):
+            if _UNNAMED.match(first):
+                complaints.append(f"`{first[:80]}` has no id. Write it as: {FORM}")
             continue
         name = f"F{int(start[1])}"
-        severity = _SEVERITY.search(start[2])
-        place = severity and _PLACE.match(start[2], severity.end())
-        if not (severity and place):
-            complaints += [f"{name} cannot be read. Write it as: {FORM}"] * first.startswith("#")
-        elif any(finding.id == name for finding in findings):
+        if not first.startswith("#") and int(start[1]) in headed:
+            continue  # An overview of the headings.
+        if not (parts := _severity_and_place(start[2])):
+            complaints.append(f"{name} cannot be read. Write it as: {FORM}")
+        elif name in findings:
             complaints.append(f"Two findings are called {name}. Give each its own id.")
         else:
-            level = _SYNONYMS.get(severity[1].lower(), severity[1].lower())
-            path = place[1].strip().removeprefix("./")
-            findings.append(Finding(name, level, path, int(place[2]), place[3].strip(), body))
-    return findings, complaints
+            severity, place = parts
+            path, title = place[1].strip().removeprefix("./"), place[3].strip(" \t*|")
+            level = _SYNONYMS.get(severity, severity)
+            findings[name] = Finding(name, level, path, int(place[2]), title, body)
+    return list(findings.values()), complaints
 
 
-def _sections(text: str) -> list[tuple[str, str]]:
-    """Each heading, and each list item that starts a finding, with the text below it."""
-    sections: list[list[str]] = []
-    fenced = history = False
-    for line in text.splitlines():
-        fenced ^= line.lstrip().startswith(("```", "~~~"))
-        if not fenced and line.startswith("## "):
-            history = bool(re.match(r"## \W*(fixed|dismissed|since|summary|requirem)", line, re.I))
-        if not fenced and (line.startswith("#") or (_START.match(line) and not history)):
+def _sections(text: str) -> tuple[list[tuple[str, str]], bool]:
+    """Each heading or item that may start a finding, with its text; and if a fence stays open."""
+    sections: list[list[str]] = [[""]]
+    fence = part = ""
+    for line in _COLOUR.sub("", text).replace("\xa0", " ").splitlines():
+        if mark := _FENCE.match(line):
+            closes = fence and mark[1].startswith(fence) and not mark[2].strip()
+            fence = "" if closes else fence or mark[1]
+        if not fence:
+            line = re.sub(r"^ {1,3}(?=#)", "", line)
+        if not fence and line.startswith("## "):
+            part = line
+        if not fence and _HISTORY.match(part):
+            sections.append([""])
+        elif not fence and (line.startswith("#") or (_listed(line) and not _PROSE.match(part))):
             sections.append([line])
-        elif sections:
+        else:
             sections[-1].append(line)
-    return [(lines[0], "\n".join(lines[1:]).strip()) for lines in sections]
+    return [(lines[0], "\n".join(lines[1:]).strip()) for lines in sections], bool(fence)
+
+
+def _listed(line: str) -> bool:
+    """A finding as a list item, a table row or a bold line, not a sentence about one."""
+    start = _START.match(line)
+    return bool(start and _severity_and_place(start[2]))
+
+
+def _severity_and_place(text: str) -> tuple[str, re.Match[str]] | None:
+    severity = _SEVERITY.search(text)
+    place = severity and _PLACE.match(text, severity.end())
+    return (severity[1].lower(), place) if severity and place else None
 
 
 def _words(title: str) -> list[str]:
