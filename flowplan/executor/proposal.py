@@ -3,6 +3,7 @@
 import json
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any, Literal
 
 from flowplan.documents import features, plan_check, record, waves
@@ -12,9 +13,9 @@ from flowplan.executor import furnishing, revision, trust
 from flowplan.executor.revision import Difference
 from flowplan.executor.run import Run
 from flowplan.executor.state import FINAL_COMMANDS
+from flowplan.executor.summary import begun_elsewhere
 from flowplan.project.errors import BadInput
 from flowplan.project.files import read_text
-from flowplan.project.journal import Entry
 from flowplan.project.secrets import mask
 from flowplan.project.settings import Settings
 from flowplan.project.templates import render
@@ -42,6 +43,7 @@ class Proposal:
         if not self.fresh:
             self.differences = revision.differences(self.run.state.plan, self.plan)
             self.differences += changed_settings(self.run, self.settings)
+        self._position = self._run_position()
         known = [phase.id for phase in self.plan.phases]
         for phase_id in self.skip:
             if phase_id not in known:
@@ -53,19 +55,31 @@ class Proposal:
     def needs(self) -> Literal["nothing", "yes", "person"]:
         if any(difference.needs_person for difference in self.differences):
             return "person"
-        return "yes" if self.fresh or self.differences or self.pulled or self.skip else "nothing"
+        # The summary of a failed phase has already shown what depends on it.
+        unseen_skip = any(self.outcome(phase_id) is None for phase_id in self.skip)
+        return "yes" if self.fresh or self.differences or self.pulled or unseen_skip else "nothing"
+
+    @property
+    def stale(self) -> bool:
+        """Whether another process has started, revised or ended the run since this was made."""
+        return self._position != self._run_position()
+
+    def _run_position(self) -> list[tuple[int, str | None]]:
+        return [(state.revision, state.ending) for state in self.run.history]
+
+    def outcome(self, phase_id: str) -> str | None:
+        """How the phase has ended so far, unless an edit reopens it."""
+        was = self._carried.get(phase_id)
+        return self.run.state.progress[was["from"]].outcome if was and was["same"] else None
+
+    @cached_property
+    def _carried(self) -> dict[str, dict[str, Any]]:
+        return {} if self.fresh else revision.carried(self.run.state.plan, self.plan)
 
     def dependents(self, phase_id: str) -> list[str]:
         return waves.dependents(self.plan, phase_id)
 
     def text(self) -> str:
-        state = None if self.fresh else self.run.state
-        kept = revision.carried(state.plan, self.plan) if state else {}
-        done = [
-            phase_id
-            for phase_id, was in kept.items()
-            if state and was["same"] and state.finished(was["from"])
-        ]
         commands = self.settings.commands
         shown = render(
             "approval",
@@ -73,7 +87,6 @@ class Proposal:
             waves=[
                 [self.plan.phase(phase_id) for phase_id in wave] for wave in waves.waves(self.plan)
             ],
-            done=done,
             final={name: commands.get(name) for name in FINAL_COMMANDS},
             setup=commands.get("setup"),
             agent=commands.get("agent") if self.settings.provider == "command" else None,
@@ -154,13 +167,3 @@ def _find_done_work(proposal: Proposal, version: int) -> None:
         if earlier.kind == "plan" and earlier.archived and earlier.version < version:
             delivered = parse_plan(read_text(earlier.path))
             proposal.ticked |= revision.already_delivered(delivered, plan)
-
-
-def begun_elsewhere(run: Run, entries: list[Entry]) -> str | None:
-    latest = record.last(entries, "started", "delivered", "abandoned", "undone")
-    if not latest or latest["type"] != "started" or any(latest["run"] == s.id for s in run.history):
-        return None
-    return (
-        f"{latest['by'] or 'Someone'} began this plan in another clone, and its work is there, "
-        f"under refs/flowplan/{latest['run']}/. Finish it there, or approve a fresh start here."
-    )

@@ -16,14 +16,16 @@ def differences(old: Plan, new: Plan) -> list[Difference]:
     """Ticks, line endings and prose outside the phases and the Intent are no difference."""
     pairs = _pair(old, new)
     found = [Difference("The Intent changed", False)] if old.intent != new.intent else []
+    renumbered = {was.id: phase_id for phase_id, was in pairs.items()}
     for phase in new.phases:
         if was := pairs.get(phase.id):
-            found += _phase_differences(was, phase)
+            needs = tuple(renumbered.get(key, f"{key} (gone)") for key in was.depends_on)
+            found += _phase_differences(replace(was, depends_on=needs), phase)
         else:
             checks = "".join(f"\n    check: {task.verify}" for task in phase.tasks if task.verify)
             found.append(Difference(f"New phase {phase.id}: {phase.title}{checks}", bool(checks)))
     for phase in old.phases:
-        if phase not in pairs.values():
+        if phase.id not in renumbered:
             found.append(Difference(f"Phase {phase.id} is gone: {phase.title}", True))
     return found
 
@@ -86,7 +88,9 @@ def _pair(old: Plan, new: Plan) -> dict[str, Phase]:
 
 def _phase_differences(old: Phase, new: Phase) -> Iterator[Difference]:
     name = f"Phase {new.id}"
-    for field in ("id", "title", "depends_on", "complexity", "files", "covers", "notes"):
+    if old.id != new.id:
+        yield Difference(f"{name} was phase {old.id}", False)
+    for field in ("title", "depends_on", "complexity", "files", "covers", "notes"):
         if (was := getattr(old, field)) != (now := getattr(new, field)):
             label = field.replace("_", " ")
             yield Difference(f"{name}: {label} {_show(was)} -> {_show(now)}", False)
@@ -102,7 +106,7 @@ def _phase_differences(old: Phase, new: Phase) -> Iterator[Difference]:
 
 
 def _show(value: object) -> str:
-    return repr(", ".join(value) if isinstance(value, tuple) else value)
+    return (", ".join(value) or "none") if isinstance(value, tuple) else repr(value)
 
 
 def _show_task(task: Task) -> str:

@@ -2,9 +2,11 @@
 
 from typing import Any
 
+from flowplan.documents import record
 from flowplan.executor import ownership, paperwork, rules
 from flowplan.executor.run import Run
 from flowplan.executor.state import FINAL, FINAL_COMMANDS, RunState
+from flowplan.project.journal import Entry
 from flowplan.project.secrets import mask
 from flowplan.project.templates import render
 from flowplan.shell.runner import tail
@@ -39,6 +41,7 @@ def _row(run: Run, state: RunState, phase_id: str, status: str) -> dict[str, Any
     if status == "failed":
         output = tail(progress.trouble.output, 1500) if progress.trouble else ""
         row |= {"reason": mask(progress.reason, run.project), "output": mask(output, run.project)}
+        row["dependents"] = [key for key, needs in state.needs.items() if phase_id in needs]
     if progress.question:
         row |= {
             "asks": progress.question.kind,
@@ -62,12 +65,15 @@ def summarize(run: Run) -> dict[str, Any]:
         "code": step.code if isinstance(step, rules.Stop) else 0,
         "delivered": state.delivered,
         "partial": bool(state.deliveries) and not state.delivered,
+        "deliverable": state.tip != state.base,
         "committed": state.commit,
+        "plan": state.plan_file,
         "branch": state.kept_on[0] if state.kept_on and (state.halt or not state.here) else None,
         "halt": state.halt and mask(state.halt[1], run.project),
         "phases": phases,
         "final": final,
         "final_checks": final_checks(state),
+        "plan_checks": [command for command in state.inherited if command not in state.unrun],
         **masked,
         **{name: state.notices.get(name, []) for name in (*shown, "warnings")},
         "left_out": state.left_out,
@@ -91,6 +97,16 @@ def _final_check(state: RunState, name: str) -> str:
     if result in final.passed or result in state.passed:
         return "passed"
     return "failed" if final.trouble and final.trouble.key == command else "not run"
+
+
+def begun_elsewhere(run: Run, entries: list[Entry]) -> str | None:
+    latest = record.last(entries, "started", "delivered", "abandoned", "undone")
+    if not latest or latest["type"] != "started" or any(latest["run"] == s.id for s in run.history):
+        return None
+    return (
+        f"{latest['by'] or 'Someone'} began this plan in another clone, and its work is there, "
+        f"under refs/flowplan/{latest['run']}/. Finish it there, or approve a fresh start here."
+    )
 
 
 def summary_text(summary: dict[str, Any], *, slash: bool = False) -> str:

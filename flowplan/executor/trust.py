@@ -5,7 +5,7 @@ from typing import Any
 
 from flowplan.git.repo import Repo
 from flowplan.project.errors import BadInput
-from flowplan.project.files import read_json, write_json
+from flowplan.project.files import read_json, read_text, write_json
 from flowplan.project.layout import Project
 from flowplan.project.settings import Settings, parse_settings, personal_settings
 
@@ -13,6 +13,8 @@ _POWERS = (
     *("provider", "agent_shell", "autopilot", "guarded_autopilot", "worktree_links"),
     *("push", "pr", "remote"),
 )
+_FILE = "./flow/.flowconfig"
+_VERSIONS = 10
 _OWN_COMMITS = (["commit:"], ["commit"])  # In the reflog; "(initial):" or "(amend):" may follow.
 
 
@@ -37,11 +39,14 @@ def unconfirmed(project: Project, settings: Settings) -> dict[str, Any]:
         for key, value in settings.flat().items()
         if is_powerful(key) and key not in own and value not in (defaults[key], known.get(key))
     }
-    pulled = _as_pulled(project) if open_ones else {}
+    versions = _pulled_versions(project) if open_ones else []
     return {
         key: value
         for key, value in open_ones.items()
-        if _plain(pulled.get(key)) == _plain(value) or (key == "push" and pulled.get("pr"))
+        if any(
+            _plain(pulled.get(key)) == _plain(value) or (key == "push" and pulled.get("pr"))
+            for pulled in versions
+        )
     }
 
 
@@ -49,17 +54,21 @@ def _plain(value: object) -> object:
     return list(value) if isinstance(value, tuple) else value
 
 
-def _as_pulled(project: Project) -> dict[str, object]:
-    """The settings file as of the last commit to it that was not made in this clone."""
-    repo, path = Repo(project.root), "./flow/.flowconfig"
-    touching = (repo.ask("log", "--format=%H", "--", path) or "").split()
+def _pulled_versions(project: Project) -> list[dict[str, object]]:
+    """The settings file in its latest commits that were not made in this clone.
+
+    The last one alone will not do, since a merge made here can join several.
+    """
+    repo = Repo(project.root)
+    touching = (repo.ask("log", "--format=%H", "--", _FILE) or "").split()
     moves = (repo.ask("log", "-g", "--format=%H %gs", "HEAD") or "") if touching else ""
     ours = {line.split()[0] for line in moves.splitlines() if line.split()[1:2] in _OWN_COMMITS}
-    commit = next((commit for commit in touching if commit not in ours), None)
-    if commit is None:
-        return {}
+    theirs = [commit for commit in touching if commit not in ours][:_VERSIONS]
+    return [_version(project, repo.ask("show", f"{commit}:{_FILE}") or "") for commit in theirs]
+
+
+def _version(project: Project, text: str) -> dict[str, object]:
     try:
-        text = (repo.ask("show", f"{commit}:{path}") or "").removeprefix("\ufeff")
-        return parse_settings(text, path)
+        return parse_settings(text.removeprefix("\ufeff"), _FILE)
     except BadInput:  # Mended since, so there is no telling which values came with it.
-        return parse_settings(project.settings_file.read_text("utf-8-sig"), path)
+        return parse_settings(read_text(project.settings_file), _FILE)

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from flowplan.executor import ownership, trust
+from flowplan.executor import ownership, paperwork, trust
 from flowplan.executor.proposal import Proposal
 from flowplan.executor.state import Question
 from flowplan.ladder import authoring, executing, notes, proofs, publishing
@@ -23,12 +23,20 @@ class PhaseQuestions:
     questions: dict[str, Question]
 
     def text(self) -> str:
-        lines = (f"Phase {key} {_LABELS[q.kind]}: {q.text}" for key, q in self.questions.items())
+        lines = []
+        for key, question in self.questions.items():
+            lines.append(f"Phase {key} {_LABELS[question.kind]}: {question.text}")
+            if question.kind == "manual" and (folder := self.one.run.state.progress[key].worktree):
+                lines.append(f"  Its work is in {folder}")
         return mask("\n".join(lines), self.one.run.project)
 
-    def answer(self, yes: bool, message: str) -> None:
-        for phase_id in self.questions:
-            self.one.run.note("answered", phase=phase_id, yes=yes, message=message)
+    def answer(self, yes: bool, message: str) -> bool:
+        """False if that failed a phase. Resuming would then only ask the same again."""
+        run = self.one.run
+        for phase_id, question in self.questions.items():
+            run.note("answered", phase=phase_id, question=question.text, yes=yes, message=message)
+            paperwork.after_phase(run, phase_id)
+        return all(run.state.progress[key].outcome != "failed" for key in self.questions)
 
 
 @dataclass
@@ -40,8 +48,9 @@ class AuthorQuestion:
         return f"The agent writing {self.assignment.output} asks: {self.question}"
 
     def answered(self, yes: bool, message: str) -> Assignment:
-        said = message or ("Yes." if yes else "No.")
-        self.assignment.prompt += f"\nYou asked: {self.question}\nThe user answers: {said}\n"
+        verdict = "No. " if not yes else "" if message else "Yes."
+        self.assignment.add_answer(self.question, verdict + message)
+        self.assignment.stamp = None  # What it wrote before the answer is not the last word.
         return self.assignment
 
 
@@ -52,22 +61,17 @@ def waiting_feature(project: Project, text: str | None) -> Standing | None:
     """The feature named, or else the one that something waits in."""
     if text:
         return executing.feature_to_run(project, text)
-    asking = [one for one in proofs.everything(project) if one.run.folder.exists() and asks(one)]
+    asking = [one for one in proofs.everything(project) if one.asks]
     if len(asking) == 1:
         return proofs.standing(project, asking[0].feature)
     return proofs.resolve(project, None) if asking or proofs.in_flight(project) else None
-
-
-def asks(one: Standing) -> bool:
-    remembered = notes.read(one.run)
-    return bool(_questions(one) or remembered.get("question") or remembered.get("publishing"))
 
 
 def waiting(one: Standing, phase: str | None = None, branch: str | None = None) -> Waiting | None:
     remembered = notes.read(one.run)
     if (assignment := authoring.unfinished(one.run)) and remembered.get("question"):
         return AuthorQuestion(assignment, remembered["question"])
-    if questions := _questions(one):
+    if questions := one.questions:
         if phase and phase not in questions:
             raise BadInput(f"Phase {phase} is not waiting. These are: {', '.join(questions)}.")
         return PhaseQuestions(one, {phase: questions[phase]} if phase else questions)
@@ -81,8 +85,3 @@ def waiting(one: Standing, phase: str | None = None, branch: str | None = None) 
 
 def pulled_settings(project: Project) -> dict[str, object]:
     return trust.unconfirmed(project, load_settings(project))
-
-
-def _questions(one: Standing) -> dict[str, Question]:
-    progress = one.run.state.progress if one.run.unfinished else {}
-    return {phase_id: phase.question for phase_id, phase in progress.items() if phase.question}

@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from flowplan.agents.bounds import Bounds
+from flowplan.documents import features
 from flowplan.project.layout import Project
 
 
@@ -17,7 +18,7 @@ class Assignment:
     output: str  # Below the project's root.
     prompt: str
     facts: dict[str, Any] = field(default_factory=dict)  # For judging and filing the result.
-    stamp: int = 0  # When the file was last written before the agent had its turn.
+    stamp: int | None = None  # When the file was last written before the agent had its turn.
 
     def path(self, project: Project) -> Path:
         return project.root / self.output
@@ -28,6 +29,20 @@ class Assignment:
 
     def written(self, project: Project) -> bool:
         return self.current_stamp(project) not in (0, self.stamp)
+
+    def expects(self, project: Project, changed: str) -> bool:
+        """Whether a change is its own, or the paperwork of another feature that is at work."""
+        path = project.checkout / changed
+        document = path.is_relative_to(project.flow) and features.document_at(path)
+        if document and document.feature != self.feature:
+            return (project.state / "features" / document.feature).exists()
+        return path in (self.path(project), project.record_file)
+
+    def add_answer(self, question: str, answer: str) -> str:
+        """Kept in the prompt, for an agent that remembers nothing. Returns the words added."""
+        words = f"You asked: {question}\nThe answer: {answer}\n"
+        self.prompt += f"\n{words}"
+        return words
 
     def bounds(self, project: Project) -> Bounds:
         top = str(project.checkout)

@@ -2,6 +2,7 @@
 
 import time
 from dataclasses import asdict
+from pathlib import Path
 from typing import Any
 
 from flowplan.documents import features, importers, plan_check, record
@@ -19,6 +20,7 @@ from flowplan.project.settings import load_settings
 from flowplan.project.templates import render
 
 SECOND_CHANCES = 2
+_WRITE_IT = " Write it, under exactly that name."
 
 
 def hand_out(project: Project, assignment: Assignment) -> None:
@@ -26,7 +28,8 @@ def hand_out(project: Project, assignment: Assignment) -> None:
     run.budget_left(settings.budget_usd)
     features.prepare_folder(project, settings.share)
     assignment.path(project).parent.mkdir(parents=True, exist_ok=True)
-    assignment.stamp = assignment.stamp or assignment.current_stamp(project)
+    if assignment.stamp is None:
+        assignment.stamp = assignment.current_stamp(project)
     notes.update(run, writing=asdict(assignment), question=None)
 
 
@@ -37,13 +40,15 @@ def unfinished(run: Run) -> Assignment | None:
 
 def complaints(project: Project, assignment: Assignment) -> list[str]:
     if not assignment.written(project):
-        return ["It has not been written. Write it, under exactly that name."]
+        return ["It has not been written." + _WRITE_IT]
     try:
         if assignment.stage == "create-plan":
             return _of_plan(project, assignment)
         text = read_text(assignment.path(project))
     except BadInput as error:
         return [str(error)]
+    if not text.strip():
+        return ["It is empty." + _WRITE_IT]
     return [] if assignment.stage == "discovery" else review.complaints(project, assignment, text)
 
 
@@ -62,20 +67,35 @@ def send_back(assignment: Assignment, found: list[str]) -> str:
 
 
 def give_up(project: Project, assignment: Assignment, found: list[str]) -> FlowError:
+    leave(project, assignment)
+    mendable = assignment.stage == "create-plan" and assignment.written(project)
+    advice = "Mend the file yourself, or run" if mendable else "Run"
+    if "original" in assignment.facts:
+        notes.update(Run(project, assignment.feature), writing=None)
+        advice = "The plan is as it was imported. Add checks yourself, or run"
+    return FlowError(
+        f"The agent was asked {SECOND_CHANCES + 1} times for {assignment.output}. "
+        f"{found[0].removesuffix(_WRITE_IT)}\n{advice} the same command again."
+    )
+
+
+def leave(project: Project, assignment: Assignment) -> None:
+    """Make safe a document that was not accepted."""
     if original := assignment.facts.get("original"):
         write_atomic(assignment.path(project), original)
-        notes.update(Run(project, assignment.feature), writing=None)
-    return FlowError(
-        f"{assignment.stage} was asked {SECOND_CHANCES + 1} times for {assignment.output}. "
-        f"{found[0]}\nMend the file yourself, or run the same command again."
-    )
+    elif assignment.written(project):
+        _mask_file(project, assignment.path(project))
+
+
+def _mask_file(project: Project, path: Path) -> None:
+    text = path.read_bytes().decode(errors="surrogateescape")
+    if (masked := mask(text, project)) != text:
+        write_atomic(path, masked.encode(errors="surrogateescape"))
 
 
 def accept(project: Project, assignment: Assignment) -> dict[str, Any]:
     """File a document that has no complaints against it. Returns what to tell the user."""
-    path = assignment.path(project)
-    if (masked := mask(text := read_text(path), project)) != text:
-        write_atomic(path, masked)
+    _mask_file(project, path := assignment.path(project))
     one = proofs.standing(project, assignment.feature)
     result = {"stage": assignment.stage, "feature": assignment.feature, "path": assignment.output}
     details: dict[str, Any] = {}

@@ -6,7 +6,7 @@ from flowplan.documents import features
 from flowplan.executor import trust
 from flowplan.project.layout import Project
 from flowplan.project.setting_keys import known_key
-from flowplan.project.settings import Settings, change_settings, load_settings
+from flowplan.project.settings import Settings, change_settings, load_settings, personal_settings
 
 
 def configure(
@@ -24,13 +24,17 @@ def configure(
     typed = [known_key(text.partition("=")[0]) for text in (*assignments, *unset)]
     keys = [key for key in flat if reset or key in typed]
     keys += [key for key in ("push", "commit") if {"pr", "push"} & {*keys} and key not in keys]
-    # What a person has just typed needs no second confirmation; what overrides it still does.
-    defaults = Settings().flat()
-    own = {k: flat[k] for k in keys if flat[k] in (wanted.get(k), defaults[k]) or k == "push"}
-    trust.confirm(project, own)
+    # What a person has just typed needs no second confirmation; what it uncovers still does.
+    trust.confirm(project, wanted | ({"push": True} if wanted.get("pr") else {}))
     if "share" in keys:
         features.prepare_folder(project, settings.share)
-    return settings, keys
+    personal = {} if local else personal_settings(project)
+    overruled = tuple(
+        f"In this clone your own {key} still wins. `config --local --unset {key}` removes it."
+        for key in typed
+        if key in personal
+    )
+    return settings.model_copy(update={"warnings": settings.warnings + overruled}), keys
 
 
 def settings_text(settings: Settings, keys: list[str] | None) -> str:

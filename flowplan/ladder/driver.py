@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from contextlib import AbstractContextManager
+from dataclasses import asdict
 from typing import Any, Protocol
 
 from flowplan.agents.choice import provider_for
@@ -14,6 +15,7 @@ from flowplan.executor.summary import summarize, summary_text
 from flowplan.git import trees
 from flowplan.ladder import (
     answering,
+    asking,
     authoring,
     chain,
     executing,
@@ -26,11 +28,12 @@ from flowplan.ladder import (
 from flowplan.ladder.assignment import Assignment
 from flowplan.ladder.proofs import Standing
 from flowplan.ladder.publishing import Publication
-from flowplan.project.errors import Exit, Paused
+from flowplan.project.errors import Conflict, Exit, Paused
 from flowplan.project.layout import Project
 from flowplan.project.settings import load_settings
 
 INLINE_DIFF_BYTES = 60_000
+_ASSUME = "No one is here to ask. Make the safest assumption, write it down, and go on."
 
 
 class Screen(Protocol):
@@ -72,63 +75,73 @@ class Driver:
                 raise
             chain.require_confirmed(self.project, True, keys)
 
-    def write(self, assignment: Assignment) -> None:
+    def write(self, assignment: Assignment, *, name_next: bool = True) -> None:
         """Have an agent write a document, until it can be accepted."""
         project, run = self.project, Run(self.project, assignment.feature)
         ownership.refuse_agents(project, "start a stage")
         self.confirm_settings(("provider", "commands.agent"))
         with ownership.owning(run):
             authoring.hand_out(project, assignment)
-            before = trees.snapshot(run.repo)
-            self._converse(run, assignment)
-            self._report_other_writes(run, assignment, before)
+            # The other providers deny writes to any file but the document.
+            before = load_settings(project).provider == "command" and trees.snapshot(run.repo)
+            try:
+                self._converse(run, assignment)
+            except BaseException:
+                authoring.leave(project, assignment)
+                raise
+            finally:
+                if before:
+                    self._report_other_writes(run, assignment, before)
             self.result |= (accepted := authoring.accept(project, assignment))
         status.write_state(project)
-        self.screen.say(authoring.accepted_text(project, accepted | {"chained": self.autopilot}))
+        quick = bool(assignment.facts.get("quick"))
+        chained = self.autopilot or quick or not name_next
+        self.screen.say(authoring.accepted_text(project, accepted | {"chained": chained}))
+        if quick:
+            self.write(stages.plan(proofs.standing(project, assignment.feature)))
 
     def _converse(self, run: Run, assignment: Assignment) -> None:
-        said, session, tries = "", None, 0
-        found = authoring.complaints(self.project, assignment)
-        if assignment.written(self.project):  # Before a kill.
-            said = authoring.send_back(assignment, found)
-        while found:
+        session, tries, answer = None, 0, ""
+        while (found := authoring.complaints(self.project, assignment)) or answer:
             if tries > authoring.SECOND_CHANCES:
-                raise authoring.give_up(self.project, assignment, found)
-            reply = self._turn(run, assignment, said, session)
-            session = reply.session
-            found = authoring.complaints(self.project, assignment)
-            said = authoring.send_back(assignment, found)
-            if reply.question and not self.autopilot:
-                said, found = self._put_to_person(run, reply.question), ["answer"]
-                continue
-            if reply.question:
-                said = (
-                    "No one is here to ask. Make the safest assumption, write it down, and go on."
-                )
-            tries += 1
+                if found:
+                    raise authoring.give_up(self.project, assignment, found)
+                return
+            repair = not answer and (tries or assignment.written(self.project))
+            complaint = authoring.send_back(assignment, found) if repair else ""
+            prompt = (answer or complaint) if session else f"{assignment.prompt}\n{complaint}"
+            reply = self._turn(run, assignment, prompt, "repair" if repair else "work", session)
+            session, answer = reply.session, ""
+            if question := reply.question:
+                answer = assignment.add_answer(question, self._answer(run, assignment, question))
+            tries += self.autopilot or not question  # A person's answer spends no chance.
 
-    def _put_to_person(self, run: Run, question: str) -> str:
-        if person := self.screen.person:
-            return f"You asked: {question}\nThe user answers: {person.ask(question, [])}"
-        notes.update(run, question=question)
-        raise Paused(
-            f'The agent asks: {question}\nAnswer with `flowplan approve {run.feature} -m "..."`.'
-        )
+    def _answer(self, run: Run, assignment: Assignment, question: str) -> str:
+        if self.autopilot:
+            return _ASSUME
+        text, person = f"The agent asks: {question}", self.screen.person
+        if said := person and asking.in_own_words(person, text):
+            return said
+        notes.update(run, writing=asdict(assignment), question=question)
+        self.result |= {"feature": run.feature, "question": question}
+        raise Paused(f'{text}\nAnswer with `flowplan approve {run.feature} -m "..."`.')
 
-    def _turn(self, run: Run, assignment: Assignment, said: str, session: str | None) -> Reply:
+    def _turn(
+        self, run: Run, assignment: Assignment, prompt: str, kind: str, session: str | None
+    ) -> Reply:
         settings = load_settings(self.project)
         provider = provider_for(settings.provider, settings.commands.get("agent"))
         env = {
             "FLOWPLAN_STAGE": assignment.stage,
             "FLOWPLAN_FEATURE": assignment.feature,
             "FLOWPLAN_OUTPUT": str(assignment.path(self.project)),
-            "FLOWPLAN_TURN": "repair" if said else "work",
+            "FLOWPLAN_TURN": kind,
             "FLOWPLAN_MODEL": "",
             ownership.AGENT: str(self.project.state),
         }
         with self.screen.progress(f"Writing {assignment.output}", None) as show:
             request = Request(
-                said if session else f"{assignment.prompt}\n{said}",
+                prompt,
                 self.project.root,
                 assignment.bounds(self.project),
                 None,
@@ -146,8 +159,7 @@ class Driver:
 
     def _report_other_writes(self, run: Run, assignment: Assignment, before: str) -> None:
         found = trees.changes(run.repo, before, trees.snapshot(run.repo))
-        own = str(self.project.prefix / assignment.output)
-        if others := [change.path for change in found if change.path != own]:
+        if others := [c.path for c in found if not assignment.expects(self.project, c.path)]:
             self.result["checkout_changed"] = others
             listed = ", ".join(others[:10])
             self.screen.say(
@@ -160,67 +172,63 @@ class Driver:
         ownership.refuse_agents(self.project, "start a run")
         run = proposal.run
         with ownership.owning(run):
-            settled = proposal if approved else self._approval(proposal)
-            if settled:
-                provider_for(settled.settings.provider, settled.settings.commands.get("agent"))
+            if proposal.stale:
+                raise Conflict(f"{run.feature} has moved on meanwhile. Run the command again.")
+            provider_for(proposal.settings.provider, proposal.settings.commands.get("agent"))
+            if settled := proposal if approved else self._approval(proposal):
                 starting.begin(settled, options)
-                self._drive(run)
+                self._drive(settled.run)
 
     def _approval(self, proposal: Proposal) -> Proposal | None:
         """The proposal that was approved in the end, if any was."""
+        feature = proposal.run.feature
         while proposal.needs != "nothing":
             self.screen.say(proposal.text())
             if executing.is_approved(proposal, self.yes or self.autopilot):
                 break
             if not (person := self.screen.person):
-                self.result |= {"approval": proposal.as_json()}
+                self.result |= {"feature": feature, "approval": proposal.as_json()}
                 raise executing.paused(proposal)
-            choices = ["Approve", "Skip a phase", "Send it back with a comment", "Not now"]
-            one = proofs.standing(self.project, proposal.run.feature)
-            match person.ask("Run these phases and their checks?", choices):
-                case "Approve" | "y" | "yes":
+            match asking.about_plan(person, proposal):
+                case asking.APPROVE:
                     break
-                case "Not now" | "n" | "no" | "":
-                    raise Paused(
-                        f"Nothing was run. When ready: `flowplan execute-plan {one.feature}`."
-                    )
-                case "Skip a phase":
-                    ids = [phase.id for phase in proposal.plan.phases]
-                    chosen = person.ask("Which phase?", [f"Phase {key}" for key in ids])
-                    proposal.skip += [key for key in ids if chosen == f"Phase {key}"]
-                case said:
-                    comment = person.ask("What should change?", []) if said in choices else said
-                    self.write(stages.plan(one, comment))
-                    if not (
-                        revised := executing.for_plan(proofs.standing(self.project, one.feature))
-                    ):
-                        return None
-                    proposal = revised
+                case asking.SKIP:
+                    proposal.skip += asking.phase_to_skip(person, proposal)
+                case asking.SEND_BACK:
+                    if comment := person.ask("What should change?", []):
+                        one = proofs.standing(self.project, feature)
+                        self.write(stages.plan(one, comment), name_next=False)
+                        if not (
+                            revised := executing.for_plan(proofs.standing(self.project, feature))
+                        ):
+                            return None
+                        proposal = revised
+                case _:
+                    raise Paused("Nothing was run. When you are ready, run the same command.")
         return proposal
 
     def _drive(self, run: Run) -> None:
         status.write_state(self.project)
         while True:
-            with self.screen.progress(run.feature, run) as show:
+            with self.screen.progress(f"Running {run.feature}", run) as show:
                 self.code = Coordinator(run, self._person, show).drive().code
-            status.write_state(self.project)
-            self.result |= (summary := summarize(run))
-            self.screen.say(summary_text(summary))
             if self.code != Exit.PAUSED or not self._ask_now(run):
-                return
+                return self.sum_up(run)
+
+    def sum_up(self, run: Run) -> None:
+        status.write_state(self.project)
+        self.result |= (summary := summarize(run) | {"code": self.code})
+        self.screen.say(summary_text(summary))
 
     def _ask_now(self, run: Run) -> bool:
-        waiting = answering.waiting(proofs.standing(self.project, run.feature))
-        if not (person := self.screen.person) or not isinstance(waiting, answering.PhaseQuestions):
+        """Whether someone at the terminal answered any of the waiting phases."""
+        if not (person := self.screen.person):
             return False
-        answered = False
-        for phase_id, question in waiting.questions.items():
-            single = answering.PhaseQuestions(waiting.one, {phase_id: question})
-            said = person.ask(single.text(), ["Approve", "Reject", "Later"])
-            if said not in ("Later", ""):
-                # A person's own words answer a question, but never allow a command or pass a task.
-                yes = said == "Approve" or (said != "Reject" and question.kind == "blocked")
-                single.answer(yes, "" if said in ("Approve", "Reject") else said)
+        one, answered = proofs.standing(self.project, run.feature), False
+        for phase_id, question in one.questions.items():
+            single = answering.PhaseQuestions(one, {phase_id: question})
+            if answer := asking.about_phase(person, single.text(), question):
+                single.answer(*answer)
                 answered = True
         return answered
 
@@ -229,7 +237,7 @@ class Driver:
         one = proofs.standing(self.project, feature)
         if self.code == Exit.OK and publishing.is_due(one):
             self.publish(publishing.prepare(one))
-        if self.code == Exit.OK and one.next == "review-code":
+        if self.code == Exit.OK and one.awaits_review:
             self.screen.say(f"Next: flowplan review-code {feature}")
 
     def publish(

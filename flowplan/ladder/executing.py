@@ -1,7 +1,6 @@
 """From a feature, or from a review's findings, to a proposal for a run."""
 
 from collections.abc import Sequence
-from pathlib import Path
 from typing import Any
 
 from flowplan.documents import features
@@ -17,10 +16,8 @@ from flowplan.project.settings import load_settings
 
 
 def feature_to_run(project: Project, text: str | None) -> Standing:
-    if text and text.startswith("local."):  # Fixes to local changes, which no plan stands behind.
-        return proofs.standing(project, text)
     one = proofs.resolve(project, text)
-    given, newest = features.document_at(Path(text or "")), one.newest("plan")
+    given, newest = features.document_named(text or ""), one.newest("plan")
     if given and newest and given.kind == "plan" and given.version != newest.version:
         raise BadInput(
             f"The newest plan of {one.feature} is {project.show(newest.path)}, and only that one "
@@ -31,7 +28,8 @@ def feature_to_run(project: Project, text: str | None) -> Standing:
 
 def for_plan(one: Standing, skip: Sequence[str] = ()) -> Proposal | None:
     """None if the plan has been delivered."""
-    proofs.require(one, "execute-plan")
+    if not one.run.unfinished:
+        proofs.require(one, "execute-plan")
     if one.delivery:
         return None
     phases = [part.strip() for text in skip for part in text.split(",")]
@@ -61,8 +59,7 @@ def undo(one: Standing) -> dict[str, Any]:
 
 
 def already_delivered(one: Standing) -> str:
-    ahead = f" Next: review-code {one.feature}." if one.next == "review-code" else ""
-    return f"{one.feature} is already delivered, so there is nothing to run.{ahead}"
+    return f"{one.feature} is already delivered, so there is nothing to run."
 
 
 def for_fixes(one: Standing, findings: list[Finding]) -> tuple[Proposal, bool]:
@@ -92,6 +89,10 @@ def for_fixes(one: Standing, findings: list[Finding]) -> tuple[Proposal, bool]:
     files = tuple(dict.fromkeys(finding.file for finding in findings))
     phase = Phase("1", f"Address the review of {one.feature}", tasks, files=files, notes=guidance)
     fixes = Plan(f"Review fixes for {one.feature}", (phase,), plan.intent)
+    if one.feature.startswith(features.LOCAL) or (ran and not ran.commit):
+        # What was reviewed may be uncommitted, and so be missing from any other starting point.
+        start = settings.worktree_start if ran else "here"
+        settings = settings.model_copy(update={"commit": False, "worktree_start": start})
     proposal = Proposal(run, settings, fixes, inherited=list(dict.fromkeys(checks)))
     return proposal, bool(ran) and not changed_settings(run, settings) and not proposal.pulled
 
@@ -108,6 +109,6 @@ def paused(proposal: Proposal, *, slash: bool = False) -> Paused:
             "A check or a command changed after the run began, and --yes does not approve that.\n"
             f"Look at the change, then run `{approve}`; or take the edit back."
         )
-    return Paused(
-        f"The plan needs approval, and no one is here to ask. Add --yes, or run `{approve}`."
-    )
+    # `approve` knows nothing of a --skip, or of which findings were to be fixed.
+    other_way = "" if proposal.skip or not proposal.plan_file else f", or run `{approve}`"
+    return Paused(f"This needs approval, and no one is here to ask. Add --yes{other_way}.")

@@ -3,15 +3,16 @@
 from collections import defaultdict
 from dataclasses import dataclass
 from functools import cached_property
-from pathlib import Path
 from typing import Literal, NamedTuple
 
 from flowplan.documents import features, record
-from flowplan.documents.features import Document
+from flowplan.documents.features import LOCAL, Document
 from flowplan.documents.plan import Plan
 from flowplan.documents.plan_parser import read_plan
 from flowplan.executor.run import Run
+from flowplan.executor.state import Question
 from flowplan.ladder import notes
+from flowplan.ladder.assignment import Assignment
 from flowplan.project.errors import BadInput, NotFound, Refused
 from flowplan.project.journal import Entry
 from flowplan.project.layout import Project
@@ -24,6 +25,9 @@ class Proof(NamedTuple):
     found: bool
     looked_for: str
     strength: Literal["presence", "content"]
+
+    def as_gate(self) -> dict[str, object]:
+        return {"allowed": self.found, "looked_for": self.looked_for, "strength": self.strength}
 
 
 @dataclass
@@ -40,10 +44,25 @@ class Standing:
 
     @property
     def exists(self) -> bool:
+        if self.feature.startswith(LOCAL):  # Listed only while something is left to do.
+            return self.run.unfinished or self.asks
         written = self.newest("discovery") or self.newest("plan")
-        return bool(
-            written or self.entries or self.run.history or notes.read(self.run).get("chain")
-        )
+        return bool(written or self.entries or self.run.history or self.chained or self.asks)
+
+    @property
+    def chained(self) -> bool:
+        return bool(notes.read(self.run).get("chain"))
+
+    @property
+    def questions(self) -> dict[str, Question]:
+        """What its phases ask of a person."""
+        progress = self.run.state.progress if self.run.unfinished else {}
+        return {key: phase.question for key, phase in progress.items() if phase.question}
+
+    @property
+    def asks(self) -> bool:
+        remembered = notes.read(self.run)
+        return bool(self.questions or remembered.get("question") or remembered.get("publishing"))
 
     def newest(self, kind: str) -> Document | None:
         return next((doc for doc in reversed(self.documents) if doc.kind == kind), None)
@@ -86,8 +105,15 @@ class Standing:
     def reviewed(self) -> bool:
         last = record.last(self.entries, "reviewed")
         current = not last or (self.delivery and last["run"] == self.delivery["run"])
-        half_written = (notes.read(self.run).get("writing") or {}).get("stage") == "review-code"
-        return self.proof("review-code").found and bool(current) and not half_written
+        writing = notes.read(self.run).get("writing") or {}
+        unjudged = writing.get("stage") == "review-code" and Assignment(**writing).written(
+            self.run.project
+        )
+        return self.proof("review-code").found and bool(current) and not unjudged
+
+    @property
+    def awaits_review(self) -> bool:
+        return bool(self.delivery) and not self.reviewed
 
     @cached_property
     def next(self) -> str:
@@ -113,7 +139,9 @@ class Standing:
         if not (live or self.entries or self.run.folder.exists()):
             return False
         try:
-            return self.exists and (self.next != "done" or bool(notes.read(self.run).get("chain")))
+            # A plan written by hand has no discovery, and needs none once it is reviewed.
+            over = self.delivery and self.reviewed and self.next in ("done", "discovery")
+            return self.exists and (not over or self.chained or self.asks)
         except BadInput:
             return True  # Its plan cannot be read, which its own commands will say.
 
@@ -152,31 +180,39 @@ def gate(one: Standing, stage: str) -> Proof:
 def refusal(one: Standing, stage: str) -> str:
     proof, before = gate(one, stage), STAGES[STAGES.index(stage) - 1]
     command = f"{COMMANDS[before]} {one.feature}"
+    if before == "execute-plan" and not one.newest("plan"):
+        command = f"create-plan {one.feature}"
     if before == "discovery" or not one.exists:
         command = f'discovery-plan "what you want" --feature {one.feature}'
+    advice = f"Run `flowplan {command}` first."
+    if before == "create-plan" and one.plan and one.plan.errors and (plan := one.newest("plan")):
+        advice = f"{one.run.project.show(plan.path)}: {one.plan.errors[0].message}"
     return (
         f"{stage} is refused: looked for {proof.looked_for} ({proof.strength} proof), and found "
-        f"none.\nRun `flowplan {command}` first."
+        f"none.\n{advice}"
     )
 
 
 def require(one: Standing, stage: str) -> None:
-    if not gate(one, stage).found:
-        raise Refused(refusal(one, stage))
+    if not (proof := gate(one, stage)).found:
+        error = Refused(refusal(one, stage))
+        error.facts = proof.as_gate()
+        raise error
 
 
 def named(project: Project, text: str) -> Standing:
     """The feature that a slug, or the path of one of its documents, names."""
-    text = text.strip().removeprefix("@")
-    if document := features.document_at(Path(text)):
+    if document := features.document_named(text):
         return standing(project, document.feature)
+    text = text.strip().removeprefix("@")
     if "/" in text or text.endswith(".md") or not text.strip("."):
         raise BadInput(
             f"{text} is not one of a feature's documents. Give a feature's name, or bring a plan "
             "in with `flowplan import FILE --feature NAME`."
         )
-    one = standing(project, text)
-    return one if one.documents else standing(project, features.checked_slug(text))
+    # Reviews of local changes, and documents named by hand, may have names that are no slugs.
+    known = features.is_slug(text.removeprefix(LOCAL)) or features.documents(project, text)
+    return standing(project, text if known else features.checked_slug(text))
 
 
 def resolve(project: Project, text: str | None) -> Standing:

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from flowplan.documents import features, record
+from flowplan.documents.features import LOCAL
 from flowplan.documents.findings import SEVERITIES, Finding, read_findings
 from flowplan.executor.proposal import requirements_of
 from flowplan.executor.summary import phase_rows
@@ -16,7 +17,7 @@ from flowplan.git.repo import Repo
 from flowplan.ladder import proofs, review_scope
 from flowplan.ladder.assignment import Assignment
 from flowplan.ladder.proofs import Standing
-from flowplan.ladder.review_scope import LOCAL, Changes
+from flowplan.ladder.review_scope import Changes
 from flowplan.project.errors import BadInput, NotFound
 from flowplan.project.files import ignored_folder, read_text, write_atomic
 from flowplan.project.layout import Project
@@ -29,22 +30,24 @@ _SINCE = "## Since the last review"
 def choose(project: Project, target: str | None, scope: str | None) -> Changes:
     """A feature's own changes where one is meant, and local changes otherwise."""
     text = (target or "").removeprefix("@")
-    if text and not scope:
-        is_name = features.is_slug(text) and proofs.named(project, text).exists
-        if is_name or features.document_at(Path(text)) or not _path(project, text):
-            if not is_name and not features.document_at(Path(text)) and not features.is_slug(text):
-                raise NotFound(f"{text} is neither a feature nor a path. Check the name.")
-            one = proofs.named(project, text)
-            proofs.require(one, "review-code")
-            return review_scope.of_feature(one)
+    if text and not scope and _means_feature(project, text):
+        one = proofs.named(project, text)
+        proofs.require(one, "review-code")
+        return review_scope.of_feature(one)
     if not text and not scope and (executed := _executed(project)):
         if len(executed) > 1:
             names = ", ".join(one.feature for one in executed)
             raise BadInput(f"Several features can be reviewed: {names}. Name one.")
         return review_scope.of_feature(executed[0])
     if text and not _path(project, text):
-        raise NotFound(f"{text} does not exist. Check the path.")
+        raise NotFound(f"There is no path {text}. Check it, or name a feature without --scope.")
     return review_scope.local(project, scope, _path(project, text) if text else None)
+
+
+def _means_feature(project: Project, text: str) -> bool:
+    if features.is_slug(text):
+        return proofs.named(project, text).exists or not _path(project, text)
+    return features.document_named(text) is not None
 
 
 def _path(project: Project, text: str) -> Path | None:
@@ -62,7 +65,13 @@ def assign(project: Project, changes: Changes, inline_bytes: int) -> Assignment:
     is_feature = not changes.name.startswith(LOCAL)
     rows = phase_rows(one.run) if is_feature and one.run.history else []
     sources = [one.newest(kind) for kind in ("discovery", "plan")]
-    earlier = open_findings(one)
+    # A local finding in a file that is no longer among the changes was committed, not fixed.
+    paths = {file.path for file in changes.files}
+    earlier = [
+        finding
+        for finding in open_findings(one)
+        if is_feature or paths & {finding.file, str(project.prefix / finding.file)}
+    ]
     output = project.show(features.next_path(project, changes.name, "review"))
     prompt = render(
         "review",
@@ -138,7 +147,7 @@ def _length(project: Project, assignment: Assignment, path: str) -> int | None:
 def file_review(one: Standing, assignment: Assignment) -> dict[str, Any]:
     """Record a review that has passed `complaints`, and say in it what has changed."""
     project, path = one.run.project, assignment.path(one.run.project)
-    text = read_text(path).partition(f"\n{_SINCE}\n")[0]
+    text = re.sub(rf"(?ms)^{_SINCE}\s*$.*?(?=^#|\Z)", "", read_text(path))
     found, _ = read_findings(text)
     earlier = [Finding(**finding) for finding in assignment.facts["earlier"]]
     fixed = [old for old in earlier if not any(_carries_on(old, new) for new in found)]
@@ -148,7 +157,7 @@ def file_review(one: Standing, assignment: Assignment) -> dict[str, Any]:
         write_atomic(path, f"{text.rstrip()}\n\n{_SINCE}\n" + "\n".join(lines) + "\n")
     if not one.feature.startswith(LOCAL):
         run = assignment.facts["run"]
-        key = f"{run}/{features.fingerprint(text)}"
+        key = f"{run}/{features.fingerprint(text.strip())}"
         brief = [asdict(replace(finding, body="")) for finding in found]
         record.note(project, one.feature, "reviewed", key, run=run, findings=brief)
     still_open = open_findings(proofs.standing(project, one.feature))
@@ -207,7 +216,7 @@ def pick(one: Standing, ids: list[str]) -> list[Finding]:
     found = open_findings(one)
     if unknown := sorted(set(ids) - {finding.id for finding in found}):
         known = ", ".join(finding.id for finding in found) or "none"
-        raise NotFound(f"{', '.join(unknown)} is not an open finding. Open findings: {known}.")
+        raise NotFound(f"{one.feature} has no open {', '.join(unknown)}. Open findings: {known}.")
     return [finding for finding in found if not ids or finding.id in ids]
 
 

@@ -4,6 +4,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from flowplan.documents import features, record
+from flowplan.documents.features import LOCAL
+from flowplan.executor import furnishing
 from flowplan.git import remotes, trees
 from flowplan.git.diffs import FileDiff, parse_diff
 from flowplan.git.file_kinds import is_generated
@@ -14,7 +16,6 @@ from flowplan.project.layout import Project
 from flowplan.project.settings import load_settings
 
 SCOPES = ("uncommitted", "staged", "unstaged", "last-commit", "branch")
-LOCAL = "local."  # No slug has a dot, so a review with this name proves nothing for a feature.
 
 
 @dataclass
@@ -41,37 +42,39 @@ def of_feature(one: Standing) -> Changes:
         in_checkout = last.in_place or (
             last.here and last.delivered and repo.branch() == last.branch
         )
-        new = trees.snapshot(repo) if in_checkout else last.tip
+        new = _present(project, plans[-1].start) if in_checkout else last.tip
         return _between(project, one.feature, plans[-1].start, new, in_checkout=in_checkout)
     started = [e for e in one.entries if e["type"] in ("started", "delivered") and e.get("plan")]
     base = (record.last(started, "delivered") or record.last(started, "started") or {}).get("base")
     # A teammate's base may be a snapshot that never left their clone.
     old = (base and repo.resolve(base)) or _fork_point(project, repo)
-    return _between(project, one.feature, old, trees.snapshot(repo))
+    return _between(project, one.feature, old, _present(project, old))
 
 
 def local(project: Project, scope: str | None, path: Path | None) -> Changes:
     repo, scope = Repo(project.checkout), scope or "uncommitted"
     head = repo.resolve("HEAD") or trees.empty(repo)
+    new = None
     match scope:
         case "uncommitted" | "all":
-            old, new = head, trees.snapshot(repo)
+            old = head
         case "staged":
             old, new = head, _staged(repo)
         case "unstaged":
-            old, new = _staged(repo), trees.snapshot(repo)
+            old = _staged(repo)
         case "last-commit":
             old, new = repo.resolve("HEAD^") or trees.empty(repo), head
         case "branch":
-            old, new = _fork_point(project, repo), trees.snapshot(repo)
+            old = _fork_point(project, repo)
         case _:
             raise BadInput(f"{scope!r} is not a scope. Use one of: {', '.join(SCOPES)}.")
+    new = new or _present(project, old)
     if path is None:
         return _between(project, LOCAL + scope, old, new)
     if not path.resolve().is_relative_to(project.checkout):
         raise BadInput(f"{path} is outside this repository. Name a path inside it.")
     inside = path.resolve().relative_to(project.checkout)
-    name = LOCAL + features.slug_for(str(inside))
+    name = LOCAL + features.slug_for(str(inside) if inside.name else "everything")
     if not trees.diff(repo, old, new, *literal([inside])).strip() and scope == "uncommitted":
         old = trees.empty(repo)  # Unchanged, so the user means the code itself.
     return _between(project, name, old, new, inside)
@@ -86,6 +89,12 @@ def _between(
     if not files and name.startswith(LOCAL):
         raise NotFound("There are no changes to review. Name a path, or try `--scope branch`.")
     return Changes(name, old, new, files, in_checkout)
+
+
+def _present(project: Project, old: str) -> str:
+    """The checkout, less env files and packages that the user has forgotten to ignore."""
+    furnished = furnishing.find_ignored(project, load_settings(project))
+    return trees.snapshot(Repo(project.checkout), as_in=old, frozen=literal(furnished))
 
 
 def _staged(repo: Repo) -> str:

@@ -1,5 +1,6 @@
 """The instructions for discovery and planning, for every driver."""
 
+import os
 import re
 from pathlib import Path
 
@@ -27,7 +28,7 @@ def feature_for(project: Project, request: str, feature: str | None) -> Standing
     if re.fullmatch(r"@\S+", subject):
         if not _pointed_at(project, subject):
             raise NotFound(f"{subject[1:]} does not exist. Check the path.")
-        document = features.document_at(Path(subject[1:]))
+        document = features.document_named(subject)
         subject = document.feature if document else Path(subject[1:]).stem
     slug = features.checked_slug(feature) if feature else features.slug_for(subject)
     return proofs.standing(project, slug)
@@ -37,7 +38,8 @@ def is_request(text: str) -> bool:
     """One word or a path names a feature. Anything longer asks for one."""
     text = text.strip()
     unspaced_script = bool(re.search("[\u2e80-\ud7af\u0e00-\u0e7f]{4}", text))
-    return not features.document_at(Path(text)) and (len(text.split()) > 1 or unspaced_script)
+    named = features.document_named(text) or os.path.exists(text.removeprefix("@"))
+    return not named and (len(text.split()) > 1 or unspaced_script)
 
 
 def discovery(one: Standing, request: str, *, can_ask: bool, quick: bool = False) -> Assignment:
@@ -79,8 +81,11 @@ def first_for_plan(project: Project, text: str, feature: str | None) -> Assignme
     return plan(proofs.resolve(project, text or feature))
 
 
-def import_plan(project: Project, source: Path, feature: str) -> tuple[Standing, Path]:
-    """Write another tool's task list as the feature's plan, and its spec as the discovery."""
+def import_plan(project: Project, source: Path, feature: str) -> tuple[Path, list[str]]:
+    """Write another tool's task list as the feature's plan, and its spec as the discovery.
+
+    Returns the plan's path, and what the person importing should know.
+    """
     one = proofs.standing(project, features.checked_slug(feature))
     if one.run.unfinished:
         raise Conflict(f"{feature} has a run under way. Finish or abandon it, or use another name.")
@@ -98,7 +103,7 @@ def import_plan(project: Project, source: Path, feature: str) -> tuple[Standing,
     target = features.next_path(project, feature, "plan")
     write_atomic(target, mask(imported.plan_text, project))
     notes.update(one.run)
-    return proofs.standing(project, feature), target
+    return target, list(imported.warnings)
 
 
 def add_checks(one: Standing, path: Path) -> Assignment:
@@ -115,4 +120,6 @@ def add_checks(one: Standing, path: Path) -> Assignment:
 def _pointed_at(project: Project, request: str) -> list[str]:
     names = [name.rstrip(".,;:)") for name in re.findall(r"(?:^|\s)@(\S{1,250})", request)]
     places = (base / name for name in names for base in (Path.cwd(), project.root))
-    return list(dict.fromkeys(project.show(path.resolve()) for path in places if path.exists()))
+    return list(
+        dict.fromkeys(project.show(path.resolve()) for path in places if os.path.exists(path))
+    )

@@ -4,9 +4,8 @@ import re
 from typing import Any
 
 from flowplan.executor import ownership
-from flowplan.executor.proposal import begun_elsewhere
-from flowplan.executor.summary import phase_rows
-from flowplan.ladder import answering, notes, proofs, review
+from flowplan.executor.summary import begun_elsewhere, phase_rows
+from flowplan.ladder import notes, proofs
 from flowplan.ladder.proofs import COMMANDS, STAGES, Standing
 from flowplan.project.errors import BadInput
 from flowplan.project.files import read_text, write_atomic
@@ -59,10 +58,12 @@ def _next_or_mend(one: Standing) -> str:
 
 
 def next_command(one: Standing) -> str | None:
-    if answering.asks(one):
+    if one.asks:
         return f"approve {one.feature}"
-    if notes.read(one.run).get("chain"):
+    if one.chained:
         return f"auto {one.feature}"
+    if one.next == "discovery" and one.plan and not (one.delivery and one.reviewed):
+        return f"{'review-code' if one.delivery else 'execute-plan'} {one.feature}"
     if one.next == "discovery":
         return f'discovery-plan "what you want" --feature {one.feature}'
     return None if one.next == "done" else f"{COMMANDS[one.next]} {one.feature}"
@@ -99,6 +100,8 @@ def resume_context(project: Project, feature: str | None = None) -> list[dict[st
 
 
 def _context(one: Standing) -> dict[str, Any]:
+    from flowplan.ladder import review  # It loads the settings' model, which `status` can spare.
+
     project, discovery = one.run.project, one.newest("discovery")
     decisions = _DECISIONS.findall(read_text(discovery.path)) if discovery else []
     plan = one.run.state.plan if one.run.unfinished else one.plan

@@ -12,7 +12,6 @@ from flowplan.ladder import (
     authoring,
     chain,
     executing,
-    notes,
     proofs,
     publishing,
     review,
@@ -22,36 +21,46 @@ from flowplan.ladder import (
 from flowplan.ladder.driver import INLINE_DIFF_BYTES, Driver
 from flowplan.ladder.proofs import Standing
 from flowplan.ladder.publishing import Publication
-from flowplan.project.errors import NotFound, Paused
+from flowplan.project.errors import Exit, NotFound, Paused
 
 
 class Ladder(Driver):
     def discover(self, request: str, feature: str | None) -> None:
         one = stages.feature_for(self.project, request, feature)
-        self.write(stages.discovery(one, request, can_ask=self.screen.person is not None))
-        if (person := self.screen.person) and person.confirm("Write the plan now?"):
+        person = self.screen.person
+        self.write(stages.discovery(one, request, can_ask=bool(person)), name_next=not person)
+        if person and person.confirm("Write the plan now?"):
             self.plan(one.feature, None)
+        elif person:
+            self.screen.say(f"Next: flowplan create-plan {one.feature}")
 
     def plan(self, text: str, feature: str | None) -> None:
-        self.write(first := stages.first_for_plan(self.project, text, feature))
-        if first.stage == "discovery":
-            self.write(stages.plan(proofs.standing(self.project, first.feature)))
+        self.write(stages.first_for_plan(self.project, text, feature))
 
     def import_plan(self, file: Path, feature: str, add_checks: bool) -> None:
-        one, path = stages.import_plan(self.project, file, feature)
+        ownership.refuse_agents(self.project, "import a plan")
+        path, warnings = stages.import_plan(self.project, file, feature)
+        one = proofs.standing(self.project, feature)
         report = plan_check.report(read_plan(path), requirements_of(one.run))
         shown = self.project.show(path)
         self.result |= {"stage": "create-plan", "feature": feature, "path": shown, "plan": report}
+        self.result["warnings"] = warnings
+        if warnings:
+            self.screen.say("\n".join(f"Warning: {file}: {warning}" for warning in warnings))
         if add_checks:
             self.write(stages.add_checks(one, path))
         else:
+            status.write_state(self.project)
             self.screen.say(authoring.accepted_text(self.project, self.result))
 
     def run_plan(self, text: str | None, options: Options, skip: list[str], dry_run: bool) -> None:
         one = executing.feature_to_run(self.project, text)
         if not (proposal := executing.for_plan(one, skip)):
-            self.result |= {"feature": one.feature, "delivered": True}
+            self.result |= status.of_feature(one) | {"delivered": True}
             self.screen.say(executing.already_delivered(one))
+            if ownership.was_killed(one.run) and not dry_run:
+                with ownership.owning(one.run):
+                    status.write_state(self.project)
         elif dry_run:
             self.result |= proposal.as_json()
             self.screen.say(proposal.text())
@@ -77,6 +86,7 @@ class Ladder(Driver):
             self.execute(proposal, Options(), approved)
             self.after_run(one.feature)
         else:
+            self.result |= {"feature": one.feature, "findings": []}
             self.screen.say(f"The review of {one.feature} has no open findings.")
 
     def dismiss(self, words: list[str]) -> None:
@@ -125,16 +135,20 @@ class Ladder(Driver):
         if not (self.yes or (person and person.confirm(f"{verb.capitalize()} this?"))):
             raise Paused(f"Nothing was answered. To {verb} without being asked, add --yes.")
         self.yes = False  # It answered this question, and no later one.
-        self.autopilot = bool(notes.read(one.run).get("chain"))
+        self.autopilot = one.chained
+        self.result |= {"feature": one.feature, "approved": yes}
         return self._answered(one, waiting, yes, message)
 
     def _answered(self, one: Standing, waiting: answering.Waiting, yes: bool, message: str) -> None:
         options = Options(unattended=self.autopilot)
         match waiting:
             case answering.PhaseQuestions():
-                waiting.answer(yes, message)
+                goes_on = waiting.answer(yes, message)
                 if ownership.is_driven(one.run):
                     return self.screen.say("Answered. The run that is under way will pick it up.")
+                if not goes_on:
+                    self.code = Exit.FAILED
+                    return self.sum_up(one.run)
                 if proposal := executing.for_plan(one):
                     self.execute(proposal, options)
             case answering.AuthorQuestion():
@@ -145,7 +159,9 @@ class Ladder(Driver):
                 self.autopilot = False  # The new version is the user's to approve.
                 return self.write(stages.plan(one, message))
             case Proposal():
-                return self.screen.say('Nothing was run. For a new version: reject -m "...".')
+                return self.screen.say(
+                    f'Nothing was run. For a new version: `flowplan reject {one.feature} -m "..."`.'
+                )
             case Publication() if yes:
                 self.publish(waiting, approved=True, shown=True)
             case Publication():
@@ -154,4 +170,4 @@ class Ladder(Driver):
         return self._carry_on(one)
 
     def _carry_on(self, one: Standing) -> None:
-        return self.auto(one) if notes.read(one.run).get("chain") else self.after_run(one.feature)
+        return self.auto(one) if one.chained else self.after_run(one.feature)
