@@ -4,14 +4,18 @@ from typing import Annotated
 
 import typer
 
-from flowplan.cli.output import Feature, Json, Yes
+from flowplan.cli.options import Feature, Json, Yes
 from flowplan.cli.session import climb
 
 app = typer.Typer()
 
-Message = Annotated[str, typer.Option("--message", "-m", help="Words for the agent.")]
-Phase = Annotated[str | None, typer.Option(help="Answer only this phase.")]
-Branch = Annotated[str | None, typer.Option(help="The remote branch to publish to.")]
+Message = Annotated[
+    str, typer.Option("--message", "-m", metavar="TEXT", help="Words for the agent.")
+]
+Phase = Annotated[str | None, typer.Option(metavar="ID", help="Answer only this phase.")]
+Branch = Annotated[
+    str | None, typer.Option(metavar="NAME", help="The remote branch to publish to.")
+]
 
 
 @app.command()
@@ -43,7 +47,7 @@ def reject(
 def publish(
     feature: Feature = None, branch: Branch = None, yes: Yes = False, as_json: Json = False
 ) -> int:
-    """Push a delivered feature, and open its pull request if pr=true."""
+    """Push a delivered feature. With pr=true, open its pull request too."""
     return climb(lambda ladder: ladder.publish_feature(feature, branch), as_json, yes)
 
 

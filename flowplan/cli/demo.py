@@ -26,7 +26,7 @@ def run_demo(live: bool, keep: Path | None, as_json: bool) -> int:
         _make_sample(folder, live)
         os.chdir(folder)
         try:
-            return climb(lambda ladder: _climb(ladder, live), as_json)
+            return climb(lambda ladder: _climb(ladder, live, keep), as_json)
         finally:
             os.chdir(started_in)
 
@@ -45,9 +45,11 @@ def _make_sample(folder: Path, live: bool) -> None:
     configuring.configure(find_project(folder), settings, [], False, True)
 
 
-def _climb(ladder: Ladder, live: bool) -> None:
+def _climb(ladder: Ladder, live: bool, keep: Path | None) -> None:
     agent = "Claude" if live else "a recording, so no model is called (--live uses Claude)"
     ladder.screen.say(f"The agent is {agent}. Gates, worktrees, checks and merges are real.")
     ladder.screen.say(f'$ flowplan auto "{_REQUEST}"')
     ladder.result["agent"] = "claude" if live else "recorded"
     ladder.start_auto(_REQUEST, "receipts")
+    gone = "The sample is removed now. To look at it, add --keep FOLDER."
+    ladder.screen.say(f"The sample and its documents are in {keep}." if keep else gone)

@@ -5,58 +5,58 @@ from typing import Annotated
 
 import typer
 
-from flowplan.cli.output import Feature, Json, show
-from flowplan.project.errors import Exit, NotFound
+from flowplan.cli.options import Feature, Json
+from flowplan.cli.output import show
+from flowplan.project.errors import BadInput, Exit
 from flowplan.project.layout import find_project
 from flowplan.project.templates import render
 
 app = typer.Typer()
 
+Stage = Annotated[str, typer.Argument(help="discovery, create-plan, execute-plan or review-code.")]
+
 
 @app.command("status")
 def status_(feature: Feature = None, as_json: Json = False) -> int:
     """Show where a feature stands, or list all features."""
-    from flowplan.ladder import proofs, status
+    from flowplan.cli.status import show_status
 
-    project = find_project()
-    if not feature:
-        report = status.overview(project)
-    else:
-        one = proofs.named(project, feature)
-        report = status.of_feature(one)
-        if not one.exists:
-            error = NotFound(f"There is no feature {one.feature}. `flowplan status` lists them.")
-            error.facts = report
-            raise error
-    return show(as_json, report, lambda: status.status_text(report))
+    return show_status(feature, as_json)
 
 
 @app.command()
-def gate(stage: str, feature: Feature = None, as_json: Json = False) -> int:
+def gate(stage: Stage, feature: Feature = None, as_json: Json = False) -> int:
     """Say whether a stage may run: exit 0 or 5."""
     from flowplan.ladder import proofs
 
     one = proofs.resolve(find_project(), feature)
-    allowed, looked_for, strength = proofs.gate(one, stage)
-    report = {"allowed": allowed, "looked_for": looked_for, "strength": strength}
-    if not allowed:
-        return show(as_json, report, lambda: proofs.refusal(one, stage), Exit.REFUSED)
-    return show(as_json, report, lambda: f"{stage} may run: needs {looked_for} ({strength} proof).")
+    proof = proofs.gate(one, stage)
+    if not proof.found:
+        return show(as_json, proof.as_gate(), lambda: proofs.refusal(one, stage), Exit.REFUSED)
+    text = f"{stage} may run: it needs {proof.looked_for} ({proof.strength} proof)."
+    return show(as_json, proof.as_gate(), lambda: text)
 
 
 @app.command()
 def check(
-    file: str,
+    file: Annotated[str, typer.Argument(help="A plan, in markdown.")],
     mermaid: Annotated[bool, typer.Option("--mermaid", help="Draw the phases.")] = False,
     as_json: Json = False,
 ) -> int:
     """Read a plan, and show its waves and problems: exit 0 or 2."""
     from flowplan.documents import features, plan_check
+    from flowplan.documents.plan import Plan, Problem
     from flowplan.documents.plan_parser import read_plan
     from flowplan.project.files import read_text
 
     path = Path(file.removeprefix("@"))
-    plan, discovery = read_plan(path), features.discovery_beside(path)
+    try:
+        plan = read_plan(path)
+    except BadInput as error:  # Too large, or not UTF-8: reported like any other problem.
+        plan = Plan(
+            "", (), problems=(Problem(1, "error", str(error).replace(str(path), "This", 1)),)
+        )
+    discovery = features.discovery_beside(path)
     report = plan_check.report(
         plan, plan_check.requirements(read_text(discovery)) if discovery else None
     )

@@ -1,44 +1,23 @@
-"""The `flowplan` program: its commands, and the one place where errors become exit codes."""
+"""The `flowplan` program: the one place where errors become exit codes."""
 
-import errno
+import io
+import json
 import os
 import sys
-import tempfile
 
-import typer
-
-from flowplan.cli import answers, documents, setup, stages
 from flowplan.cli.output import report_error
 from flowplan.project.errors import BadInput, Exit, FlowError
 
 _INTERRUPTED = 130
 
-app = typer.Typer(
-    help="Take a feature through discovery, plan, execution and review.",
-    context_settings={"help_option_names": ["--help", "-help", "-h"]},
-    add_completion=False,
-    pretty_exceptions_enable=False,
-    rich_markup_mode=None,
-)
-for module in (setup, stages, documents, answers):
-    app.add_typer(module.app)
-
-
-@app.callback(invoke_without_command=True)
-def _alone(context: typer.Context, version: bool = typer.Option(False, "--version")) -> None:
-    if version:
-        from importlib.metadata import version as installed
-
-        print(f"flowplan {installed('flowplan')}")
-    elif not context.invoked_subcommand:
-        print(context.get_help())
-
 
 def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # For a terminal that is not UTF-8.
     as_json = "--json" in sys.argv[1:]
     try:
-        code = app(standalone_mode=False, prog_name="flowplan")
-    except (KeyboardInterrupt, typer.Abort):
+        code = _dispatch([word for word in sys.argv[1:] if word != "--json"], as_json)
+    except KeyboardInterrupt:
         code = _INTERRUPTED
     except BrokenPipeError:
         os._exit(Exit.FAILED)
@@ -47,20 +26,28 @@ def main() -> None:
         report_error(expected, as_json)
         code = expected.code
     if code == _INTERRUPTED:
-        print("\nStopped. All work is kept: the same command carries on.", file=sys.stderr)
+        stopped = "Stopped. All work is kept: the same command carries on."
+        print(f"\n{stopped}", file=sys.stderr)
+        if as_json:
+            print(json.dumps({"error": stopped, "code": code}, indent=2))
     sys.exit(int(code or 0))
 
 
-def _explained(error: Exception) -> FlowError:
-    if isinstance(error, FlowError):
-        return error
-    if hasattr(error, "format_message"):  # The parser's.
-        return BadInput(f"{error.format_message()} Add -help for usage.")
-    if isinstance(error, OSError):
-        fix = "Free some space" if error.errno == errno.ENOSPC else "Fix that"
-        return FlowError(f"{error}. {fix}, and the same command carries on.")
-    import traceback
+def _dispatch(words: list[str], as_json: bool) -> int | None:
+    # Scripts poll `status`, and loading the parser takes as long as answering them.
+    if words[:1] == ["status"] and len(words) <= 2 and not words[-1].startswith("-"):
+        from flowplan.cli.status import show_status
 
-    with tempfile.NamedTemporaryFile("w", prefix="flowplan-", suffix=".log", delete=False) as log:
-        traceback.print_exception(error, file=log)
-    return FlowError(f"flowplan has a bug: {error!r}. Please report it, with {log.name}.")
+        return show_status("".join(words[1:]), as_json)
+    from flowplan.cli.app import app
+
+    code: int | None = app(standalone_mode=False, prog_name="flowplan")
+    return code
+
+
+def _explained(error: Exception) -> FlowError:
+    if hasattr(error, "format_message"):  # The parser's.
+        return BadInput(f"{error.format_message()}\nAdd -help for usage.")
+    from flowplan.project.surprises import explained
+
+    return explained(error)

@@ -1,20 +1,12 @@
-"""Options that commands share, and how results are printed."""
+"""How results are printed."""
 
 import json
 import re
 import sys
 from collections.abc import Callable
-from typing import Annotated, Any
-
-import typer
+from typing import Any
 
 from flowplan.project.errors import FlowError
-
-Json = Annotated[bool, typer.Option("--json", help="Print one JSON document.")]
-Feature = Annotated[
-    str | None, typer.Argument(help="A slug or a document's path. Default: the one in flight.")
-]
-Yes = Annotated[bool, typer.Option("--yes", "-y", help="Do not ask.")]
 
 # Plans and checks' output are other people's text, and must not drive the terminal.
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")

@@ -52,6 +52,7 @@ class Terminal:
                 live.stop()
             print(printable(prompt), end="", file=sys.stderr, flush=True)
             said = sys.stdin.readline().strip()
+            print(file=sys.stderr)
             if live:
                 live.start()
         return said
@@ -61,16 +62,19 @@ class Terminal:
         view = _View(title, run)
         if sys.stderr.isatty():
             console = Console(stderr=True)
-            with Live(console=console, get_renderable=view.table, transient=True) as self._live:
-                yield view.activity.__setitem__
-            self._live = None
+            try:
+                with Live(console=console, get_renderable=view.table, transient=True) as self._live:
+                    yield view.activity.__setitem__
+            finally:
+                self._live = None
             return
         ended = threading.Event()
-        threading.Thread(target=view.log_until, args=(ended,), daemon=True).start()
+        (logger := threading.Thread(target=view.log_until, args=(ended,), daemon=True)).start()
         try:
             yield view.activity.__setitem__
         finally:
             ended.set()
+            logger.join()  # Or its last line could follow the summary.
 
 
 class _View:
@@ -81,7 +85,7 @@ class _View:
         self.began = time.monotonic()
         self.spinner = Spinner("dots")
 
-    def _rows(self) -> list[tuple[str, str, str]]:
+    def _rows(self, with_tools: bool = False) -> list[tuple[str, str, str]]:
         """Each phase's status, name, and what it is doing."""
         if not self.run:
             return []
@@ -89,18 +93,19 @@ class _View:
             state, rows = self.run.state, []
             for key, status in rules.statuses(state, alive=True).items():
                 name = "Final checks" if key == FINAL else f"Phase {key}: {state.phases[key].title}"
-                doing = self._doing(key) if status == "running" else ""
+                doing = self._doing(key, with_tools).strip() if status == "running" else ""
                 rows.append((status, printable(name), printable(doing)))
         return rows
 
-    def _doing(self, key: str) -> str:
+    def _doing(self, key: str, with_tools: bool) -> str:
         assert self.run
         progress = self.run.state.progress[key]
         if not progress.worktree:
             return "setting up"
         match self.run.next_for(key):
             case Turn(kind, tasks):
-                return f"{kind} on {' '.join(tasks)} ({progress.model or 'default model'})"
+                tool = self.activity.get(key, "") if with_tools else ""
+                return f"{kind} on {' '.join(tasks)} ({progress.model or 'default model'}) {tool}"
             case rules.Check(command=command):
                 return f"check: {command.splitlines()[0]}"
         return "merging"
@@ -111,16 +116,14 @@ class _View:
         self.spinner.update(text=Text(printable(heading), no_wrap=True))
         table = Table.grid()
         table.add_row(self.spinner)
-        rows = self._rows()
+        rows = self._rows(with_tools=True)
         if len(rows) > _ROWS:
             rows = sorted(rows, key=lambda row: row[0] in ("done", "pending"))[:_ROWS]
         for status, name, doing in rows:
-            key = name.removeprefix("Phase ").partition(":")[0].replace("Final checks", FINAL)
-            tool = printable(self.activity.get(key, "")) if doing.endswith(")") else ""
             parts = [
                 (f"  {status:8}", _COLOURS.get(status, "dim")),
                 (name, ""),
-                (f"  {doing}  {tool}", "dim"),
+                (f"  {doing}", "dim"),
             ]
             table.add_row(Text.assemble(*parts, no_wrap=True, overflow="ellipsis"))
         return table

@@ -23,7 +23,7 @@ def climb(work: "Callable[[Ladder], object]", as_json: bool, yes: bool = False) 
     try:
         work(ladder)
     except FlowError as error:
-        error.facts = ladder.result
+        error.facts = ladder.result | error.facts
         raise
     if as_json:
         print(json.dumps(ladder.result | {"code": ladder.code}, indent=2))

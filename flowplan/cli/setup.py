@@ -6,7 +6,8 @@ from typing import Annotated
 
 import typer
 
-from flowplan.cli.output import Json, show, warn
+from flowplan.cli.options import Json
+from flowplan.cli.output import show, warn
 from flowplan.project.errors import Exit
 from flowplan.project.layout import find_project
 from flowplan.project.templates import render
@@ -16,19 +17,26 @@ app = typer.Typer()
 
 @app.command()
 def init(as_json: Json = False) -> int:
-    """Install the slash commands and hooks, and find the project's checks."""
+    """Set this repository up. Installs slash commands and hooks, and finds its checks."""
     from flowplan.claude_code.install import install, project_for_init
+    from flowplan.executor.ownership import refuse_agents
 
-    report = install(project_for_init(Path.cwd()))
-    return show(as_json, asdict(report), lambda: render("installed", r=report, installing=True))
+    refuse_agents(project := project_for_init(Path.cwd()), "change the set-up")
+    report = install(project)
+    code = Exit.OK if report.hooked else Exit.BAD_INPUT
+    return show(
+        as_json, asdict(report), lambda: render("installed", r=report, installing=True), code
+    )
 
 
 @app.command("uninstall")
 def uninstall_(as_json: Json = False) -> int:
     """Remove what init wrote. Your documents stay."""
     from flowplan.claude_code.install import uninstall
+    from flowplan.executor.ownership import refuse_agents
 
-    report = uninstall(find_project())
+    refuse_agents(project := find_project(), "change the set-up")
+    report = uninstall(project)
     return show(as_json, asdict(report), lambda: render("installed", r=report, installing=False))
 
 
@@ -51,8 +59,10 @@ def doctor(as_json: Json = False) -> int:
 
 @app.command()
 def config(
-    assignments: Annotated[list[str] | None, typer.Argument(help="key=value ...")] = None,
-    unset: Annotated[list[str] | None, typer.Option(help="Put a key back to its default.")] = None,
+    assignments: Annotated[list[str] | None, typer.Argument(metavar="KEY=VALUE")] = None,
+    unset: Annotated[
+        list[str] | None, typer.Option(metavar="KEY", help="Back to its default.")
+    ] = None,
     reset: Annotated[bool, typer.Option("--reset", help="Put every key back.")] = False,
     local: Annotated[bool, typer.Option("--local", help="For this clone only.")] = False,
     as_json: Json = False,

@@ -5,13 +5,19 @@ from typing import Annotated
 
 import typer
 
-from flowplan.cli.output import Feature, Json, Yes
+from flowplan.cli.options import Feature, Json, Yes
 from flowplan.cli.session import climb
+from flowplan.project.errors import BadInput
 
 app = typer.Typer()
 
-Words = Annotated[list[str] | None, typer.Argument(show_default=False)]
-Slug = Annotated[str | None, typer.Option("--feature", help="The name for a new feature.")]
+Words = Annotated[
+    list[str] | None,
+    typer.Argument(metavar="WORDS", help="Put -- before words that start with a dash."),
+]
+Slug = Annotated[
+    str | None, typer.Option("--feature", metavar="SLUG", help="The name for a new feature.")
+]
 
 
 @app.command("discovery-plan")
@@ -36,9 +42,9 @@ def execute_plan(
     feature: Feature = None,
     yes: Annotated[bool, typer.Option("--yes", "-y", help="Approve every phase.")] = False,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Show what would run.")] = False,
-    skip: Annotated[list[str] | None, typer.Option(help="A phase to leave out.")] = None,
+    skip: Annotated[list[str] | None, typer.Option(metavar="PHASE", help="Leave it out.")] = None,
     partial: Annotated[bool, typer.Option("--partial", help="Deliver what finishes.")] = False,
-    hint: Annotated[str, typer.Option(help="Advice for the phases that failed.")] = "",
+    hint: Annotated[str, typer.Option(metavar="TEXT", help="Advice for failed phases.")] = "",
     as_json: Json = False,
 ) -> int:
     """Run the plan, or carry on with it."""
@@ -53,10 +59,12 @@ def execute_plan(
 @app.command("review-code")
 def review_code(
     target: Annotated[
-        list[str] | None, typer.Argument(help="A feature or a path; then, for --fix, finding ids.")
+        list[str] | None,
+        typer.Argument(metavar="TARGET", help="A feature, a path, or findings such as F1."),
     ] = None,
     scope: Annotated[
-        str | None, typer.Option(help="uncommitted, staged, unstaged, last-commit or branch.")
+        str | None,
+        typer.Option(metavar="NAME", help="uncommitted, staged, unstaged, last-commit or branch."),
     ] = None,
     fix: Annotated[bool, typer.Option("--fix", help="Repair findings as a small run.")] = False,
     dismiss: Annotated[bool, typer.Option("--dismiss", help="Close findings for good.")] = False,
@@ -65,6 +73,8 @@ def review_code(
 ) -> int:
     """Review a feature or local changes, or act on a review."""
     words = target or []
+    if dismiss + fix + bool(scope) > 1:
+        raise BadInput("--fix, --dismiss and --scope do not go together. Give one of them.")
     if dismiss:
         return climb(lambda ladder: ladder.dismiss(words), as_json)
     if fix:
@@ -99,13 +109,13 @@ def auto(
 
 @app.command("import")
 def import_(
-    file: Path,
-    feature: Annotated[str, typer.Option(help="The feature's name.")],
+    file: Annotated[Path, typer.Argument(help="The other tool's tasks.md or plan.")],
+    feature: Annotated[str, typer.Option(metavar="SLUG", help="The feature's name.")],
     add_checks: Annotated[
         bool, typer.Option("--add-checks", help="Have an agent add checks, files and dependencies.")
     ] = False,
     yes: Yes = False,
     as_json: Json = False,
 ) -> int:
-    """Write a Spec Kit, OpenSpec, Kiro or superpowers task list as a plan."""
+    """Make a plan of a task list. It reads Spec Kit, OpenSpec, Kiro and superpowers."""
     return climb(lambda ladder: ladder.import_plan(file, feature, add_checks), as_json, yes)
