@@ -1,6 +1,8 @@
 """What scripts rely on: JSON shapes, exit codes, help, and the ways to name a feature."""
 
 import json
+import signal
+import subprocess
 import sys
 
 import pytest
@@ -8,7 +10,7 @@ from typer.main import get_command
 from typer.testing import CliRunner
 
 from flowplan.cli.app import app
-from tests.support.sandbox import FLOWPLAN, phase, plan_text
+from tests.support.sandbox import FLOWPLAN, phase, plan_text, wait_until
 
 ONE = phase(1, "Add a", "test -f 1.txt")
 
@@ -40,6 +42,21 @@ def test_errors_are_one_json_document_or_two_lines(box):
     assert (done.returncode, done.stdout) == (2, "") and "git init" in done.stderr
     assert "Usage:" in box.run("status", "-help")
     assert not box.exists("flow")
+
+
+def test_an_interrupted_command_still_prints_one_json_document(box):
+    box.plan(ONE)
+    box.agent("sleep 600")
+    with subprocess.Popen(
+        [FLOWPLAN, "execute-plan", "--yes", "--json"],
+        cwd=box.root,
+        env=box.env,
+        stdout=subprocess.PIPE,
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),  # Ignored in some CIs.
+    ) as process:
+        wait_until(box.turns)
+        process.send_signal(signal.SIGINT)
+        assert json.load(process.stdout)["code"] == process.wait() == 130
 
 
 def test_a_feature_is_a_slug_a_path_or_the_one_in_flight(box):

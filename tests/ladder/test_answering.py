@@ -97,6 +97,12 @@ def test_a_plan_is_sent_back_with_a_comment_or_run_without_a_phase(box):
     assert box.turns(1) == [] and box.exists("3.txt")
 
 
+def test_skipping_a_phase_keeps_the_order_of_those_around_it(box):
+    box.plan(PHASES[0], phase(2, "Add b"), phase(3, "Add c", "test -f 3.txt"))
+    box.agent(f"[ $who = 1 ] || test -f 1.txt && {HONEST}")
+    assert box.json("execute-plan", "--skip", "2", "--yes")["delivered"]
+
+
 def test_a_task_for_a_person_waits_while_other_phases_go_on(box):
     look = "- [ ] (manual) Look at it"
     box.plan(phase(1, "Add a", "test -f 1.txt", more=look), *PHASES[1:])
