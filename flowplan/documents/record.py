@@ -14,24 +14,24 @@ from flowplan.project.journal import Entry
 from flowplan.project.layout import Project
 
 FORMAT = 1
+_REQUIRED = {"feature": (str,), "type": (str,), "id": (str,), "at": (int, float)}
 
 
 def note(project: Project, feature: str, kind: str, key: str, **facts: object) -> None:
     """Add a line unless the one with this key is there, so that repeating a step is harmless."""
     line_id = f"{kind}/{key}"
-    if all(entry["id"] != line_id for entry in history(project, feature)):
-        line = {"v": FORMAT, "feature": feature, "type": kind, "id": line_id, "at": time.time()}
-        journal.append(project.record_file, line | facts)
+    if any(entry["id"] == line_id for entry in _mentioning(project, line_id)[feature]):
+        return
+    at = time.time()
+    if kind != "phase" and (earlier := history(project, feature)):
+        at = max(at, earlier[-1]["at"] + 0.001)  # A teammate's clock may be ahead of this one.
+    line = {"v": FORMAT, "feature": feature, "type": kind, "id": line_id, "at": at}
+    journal.append(project.record_file, line | facts)
 
 
 def history(project: Project, feature: str) -> list[Entry]:
-    """A feature's lines, oldest first. Only those that mention it are parsed."""
-    data, name = _content(project), json.dumps(feature).encode()
-    lines, end = [], 0
-    while (found := data.find(name, end)) >= 0:
-        end = data.find(b"\n", found)
-        lines.append(data[data.rfind(b"\n", 0, found) + 1 : end])
-    return _by_feature(project, lines)[feature]
+    """A feature's lines, oldest first."""
+    return _mentioning(project, feature)[feature]
 
 
 def milestones(project: Project) -> dict[str, list[Entry]]:
@@ -42,6 +42,16 @@ def milestones(project: Project) -> dict[str, list[Entry]]:
 
 def last(entries: list[Entry], *kinds: str) -> Entry | None:
     return next((entry for entry in reversed(entries) if entry["type"] in kinds), None)
+
+
+def _mentioning(project: Project, value: str) -> dict[str, list[Entry]]:
+    """Finding the lines is far quicker than parsing them all."""
+    data, wanted = _content(project), json.dumps(value).encode()
+    lines, end = [], 0
+    while (found := data.find(wanted, end)) >= 0:
+        end = data.find(b"\n", found)
+        lines.append(data[data.rfind(b"\n", 0, found) + 1 : end])
+    return _by_feature(project, lines)
 
 
 def _content(project: Project) -> bytes:
@@ -56,7 +66,7 @@ def _by_feature(project: Project, lines: list[bytes]) -> dict[str, list[Entry]]:
             raise BadInput(
                 f"{project.show(project.record_file)} was written by a newer flowplan. Upgrade it."
             )
-        if entry.keys() >= {"feature", "type", "id", "at"}:
+        if all(isinstance(entry.get(name), kinds) for name, kinds in _REQUIRED.items()):
             found[entry["feature"]][entry["id"]] = entry
     ordered = {
         feature: sorted(entries.values(), key=lambda entry: entry["at"])

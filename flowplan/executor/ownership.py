@@ -8,8 +8,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from flowplan.executor.run import Run
-from flowplan.project.errors import Conflict, Refused
-from flowplan.project.files import read_json, write_json
+from flowplan.project.errors import Conflict, FlowError, Refused
+from flowplan.project.files import read_json, remove_temporary_folders, write_json
 from flowplan.project.layout import Project
 from flowplan.shell import orphans
 
@@ -18,15 +18,16 @@ AGENT = "FLOWPLAN_AGENT"  # In every agent's and check's environment: the projec
 
 def claim(run: Run, pid: int) -> None:
     with run.lock("owner"):
-        owner, token = _token_of(run), _token(pid)
-        if owner and owner != token:
-            if _alive(owner):
-                raise Conflict(
-                    f"{run.feature} is being worked on by process {owner.split('-')[0]}. "
-                    f"Wait for it or stop it; `flowplan status {run.feature}` shows how far it is."
-                )
-            orphans.settle(owner)
-        write_json(run.folder / "owner.json", {"token": token})
+        if is_driven(run, besides=pid):
+            raise Conflict(
+                f"{run.feature} is being worked on by process {_pid(_token_of(run))}. "
+                f"Wait for it or stop it; `flowplan status {run.feature}` shows how far it is."
+            )
+        if was_killed(run):
+            orphans.settle(dead := _token_of(run))
+            if not _token(_pid(dead)):  # Else the id, and such folders, are a new process's.
+                remove_temporary_folders(_pid(dead))
+        write_json(run.folder / "owner.json", {"token": _token(pid)})
     act_for(run)
 
 
@@ -43,20 +44,27 @@ def release(run: Run) -> None:
 def owning(run: Run) -> Iterator[None]:
     nested = _token_of(run) == _token(os.getpid())
     claim(run, os.getpid())
-    interrupted = False
+    crashed = False
     try:
         yield
-    except KeyboardInterrupt:
-        interrupted = True  # Agents may still be writing: the next owner must see them out.
+    except BaseException as error:
+        # After Ctrl-C or a full disk agents may still be writing: the next owner sees them out.
+        crashed = not isinstance(error, FlowError)
         raise
     finally:
-        if not nested and not interrupted:
+        if not nested and not crashed:
             release(run)
 
 
 def is_driven(run: Run, besides: int | None = None) -> bool:
     owner = _token_of(run)
-    return bool(owner) and _alive(owner) and int(owner.split("-")[0]) != besides
+    return bool(owner) and _alive(owner) and _pid(owner) != besides
+
+
+def was_killed(run: Run) -> bool:
+    """The last owner died without letting go. Claiming the run clears up after it."""
+    owner = _token_of(run)
+    return bool(owner) and not _alive(owner)
 
 
 def refuse_agents(project: Project, action: str) -> None:
@@ -95,4 +103,8 @@ def _token(pid: int) -> str:
 
 
 def _alive(token: str) -> bool:
-    return _token(int(token.split("-")[0])) == token
+    return _token(_pid(token)) == token
+
+
+def _pid(token: str) -> int:
+    return int(token.split("-")[0])

@@ -2,10 +2,13 @@
 
 import json
 import os
+import shutil
+import tempfile
 from pathlib import Path
 from typing import Any
 
 from flowplan.project.errors import BadInput, NotFound
+from flowplan.project.locks import locked_folder
 
 
 def read_text(path: Path, limit: int | None = None) -> str:
@@ -25,21 +28,26 @@ def read_text(path: Path, limit: int | None = None) -> str:
 def write_atomic(path: Path, content: str | bytes) -> None:
     path = path.resolve()  # A symlink stays a symlink.
     path.parent.mkdir(parents=True, exist_ok=True)
-    aside = path.with_name(f".{path.name[:100]}.{os.urandom(4).hex()}.tmp")
-    try:
-        aside.write_bytes(content.encode() if isinstance(content, str) else content)
-        if path.exists():
-            aside.chmod(path.stat().st_mode)
-        aside.replace(path)
-    finally:
-        aside.unlink(missing_ok=True)
+    # One name for the whole folder, so that the next write there clears what a kill left.
+    aside = path.with_name(".flowplan.tmp")
+    with locked_folder(path.parent):
+        try:
+            aside.unlink(missing_ok=True)
+            with aside.open("xb") as file:
+                if path.exists():
+                    os.fchmod(file.fileno(), path.stat().st_mode)
+                file.write(content.encode() if isinstance(content, str) else content)
+            aside.replace(path)
+        except OSError:
+            aside.unlink(missing_ok=True)
+            raise
 
 
 def read_json(path: Path) -> dict[str, Any]:
-    """One of flowplan's own state files; empty if it was never written."""
+    """One of flowplan's own state files; empty if it was never written, or a power cut tore it."""
     try:
         return dict(json.loads(path.read_bytes()))
-    except FileNotFoundError:
+    except (FileNotFoundError, json.JSONDecodeError):
         return {}
 
 
@@ -52,3 +60,13 @@ def ignored_folder(path: Path) -> Path:
     if not (path / ".gitignore").exists():
         write_atomic(path / ".gitignore", "*\n")
     return path
+
+
+def temporary_folder() -> tempfile.TemporaryDirectory[str]:
+    """Named for this process, so that whoever takes over after a kill can remove it."""
+    return tempfile.TemporaryDirectory(prefix=f"flowplan-{os.getpid()}-")
+
+
+def remove_temporary_folders(pid: int) -> None:
+    for folder in Path(tempfile.gettempdir()).glob(f"flowplan-{pid}-*"):
+        shutil.rmtree(folder, ignore_errors=True)

@@ -68,18 +68,35 @@ def settle(owner: str) -> None:
     """Before taking over from a dead owner: end its agents, and let its git commands finish."""
     end_marked(f"{owner}/")
     deadline = time.monotonic() + _GIT_PATIENCE
-    while any(_carrying(OWNER, owner, name="git")) and time.monotonic() < deadline:
+    while (gits := list(_carrying(OWNER, owner, name="git"))) and time.monotonic() < deadline:
         time.sleep(0.02)
+    for git in gits:  # Held up by a slow hook. On SIGTERM git removes its lock files.
+        with contextlib.suppress(OSError):
+            os.killpg(git.pid, signal.SIGTERM)
 
 
 def _carrying(variable: str, start: str, name: str | None = None) -> "Iterator[psutil.Process]":
     import psutil
 
-    for process in psutil.process_iter():
-        with contextlib.suppress(psutil.Error, OSError):
-            marked = process.environ().get(variable, "").startswith(start)
-            if marked and process.pid != os.getpid() and name in (None, process.name()):
-                yield process
+    wanted = os.fsencode(f"\0{variable}={start}")
+    for pid in psutil.pids():
+        try:
+            if wanted in b"\0" + _environment_of(pid) and pid != os.getpid():
+                process = psutil.Process(pid)
+                if name in (None, process.name()):
+                    yield process
+        except (psutil.Error, OSError):
+            continue
+
+
+def _environment_of(pid: int) -> bytes:
+    if sys.platform == "linux":  # Every command ends with a scan, and psutil's is slow.
+        with open(f"/proc/{pid}/environ", "rb", buffering=0) as file:
+            return file.read()
+    else:
+        import psutil
+
+        return os.fsencode("\0".join(map("=".join, psutil.Process(pid).environ().items())))
 
 
 if __name__ == "__main__":
