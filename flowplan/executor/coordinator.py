@@ -40,7 +40,9 @@ class Coordinator:
                 for phase_id in step.phases:
                     self.run.note("claimed", phase=phase_id)
                     # Daemons, so that Ctrl-C ends the process and the watcher ends the agents.
-                    threading.Thread(target=self._thread, args=(phase_id,), daemon=True).start()
+                    threading.Thread(
+                        target=self._thread, args=[phase_id], name=phase_id, daemon=True
+                    ).start()
                     threads += 1
             threads -= self._wait_for_one()
 
@@ -70,10 +72,10 @@ class Coordinator:
                     self._carry_turns(work, place)
                 if work.progress.outcome == "done":
                     self.spare.put(place)
+            paperwork.after_phase(self.run, work.id)
         except FlowError as error:  # Such as git failing: the other phases finish their turns.
             self.run.halt(error)
             work.note("released")
-        paperwork.after_phase(self.run, work.id)
 
     def _workplace(self, earlier: Workplace | None) -> Workplace:
         if self.run.state.in_place:
@@ -89,9 +91,10 @@ class Coordinator:
         isolated = self.run.state.settings["phase_isolation"]
         session, briefed = None if isolated else self.shared_session, False
         while turn := work.advance(place):
-            prompt = work.begin_turn(turn, with_brief=not (briefed and self.provider.remembers))
+            remembered = briefed and session and self.provider.remembers
+            prompt = work.begin_turn(turn, with_brief=not remembered)
             reply = self.provider.take_turn(self._request(work, place, turn, prompt, session))
-            session = self.shared_session = reply.session or session
+            session = self.shared_session = reply.session
             briefed = True
             work.end_turn(place, reply)
 

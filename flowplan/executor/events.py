@@ -23,7 +23,9 @@ def apply(runs: list[RunState], event: Entry) -> None:
             if run.id in event["runs"]:
                 run.ending = "undone"
     elif "phase" in event:
-        _PHASE_EVENTS[kind](runs[-1], runs[-1].progress[event["phase"]], event)
+        # A slow second terminal may speak of a phase that the plan no longer has.
+        if progress := runs[-1].progress.get(event["phase"]):
+            _PHASE_EVENTS[kind](runs[-1], progress, event)
     else:
         _RUN_EVENTS[kind](runs[-1], event)
 
@@ -36,9 +38,12 @@ def _approved(run: RunState, event: Entry) -> None:
         setattr(run, name, event[name])
     run.settings = event["settings"]
     run.revision += 1
-    run.ticked_before += [
-        task.text for phase in run.plan.phases for task in phase.tasks if task.id in event["ticked"]
-    ]
+    run.ticked_before |= {
+        (phase.title, task.text)
+        for phase in run.plan.phases
+        for task in phase.tasks
+        if task.id in event["ticked"]
+    }
     run.progress = {}
     for index, phase in enumerate(run.plan.phases):
         progress = Progress(f"{run.revision}-{index}")
@@ -65,19 +70,27 @@ def _carry(old: Progress, fresh: Progress, ids: dict[str, str], *, same: bool) -
     if old.outcome == "done" and not same:
         return replace(fresh, worked=worked, reports=old.reports, weak=old.weak, probed=True)
     outcome = old.outcome if old.outcome != "failed" else None
-    blank = replace(old, turn=None, trouble=None, question=None, audited=False, spent=Counter())
-    return replace(blank, worked=worked, cleared=set(), outcome=outcome, reopened=True)
+    blank = replace(_looking_again(old), cleared=set(), spent=Counter(), reopened=True)
+    return replace(blank, worked=worked, outcome=outcome)
+
+
+def _looking_again(old: Progress) -> Progress:
+    """Without the turn, trouble or question in hand, which spoke of tasks that have changed."""
+    conflict = old.trouble if old.trouble and old.trouble.kind == "conflict" else None
+    return replace(old, turn=None, trouble=conflict, question=None, audited=False)
 
 
 def _reopen_final(run: RunState) -> None:
     final = run.progress[FINAL]
-    if final.outcome == "done":
-        run.progress[FINAL] = Progress(FINAL, repairs=final.repairs)
+    fresh = Progress(FINAL, repairs=final.repairs)
+    run.progress[FINAL] = fresh if final.outcome == "done" else _looking_again(final)
 
 
 def _resumed(run: RunState, event: Entry) -> None:
     run.settings, run.ignored = event["settings"], event["ignored"]
-    run.partial, run.unattended, run.halt = event["partial"], event["unattended"], None
+    run.unattended, run.halt = event["unattended"], None
+    # In place, what has finished cannot be told from what a failed phase left in the same files.
+    run.partial = event["partial"] and not run.in_place
     for phase_id, progress in run.progress.items():
         progress.active = False
         if phase_id in event["skip"] and progress.outcome != "done":
@@ -221,9 +234,10 @@ def _asked(run: RunState, progress: Progress, event: Entry) -> None:
 
 
 def _answered(run: RunState, progress: Progress, event: Entry) -> None:
-    question, progress.question = progress.question, None
-    if question is None:
-        return
+    question = progress.question
+    if question is None or event.get("question", question.text) != question.text:
+        return  # Someone else answered first.
+    progress.question = None
     yes, message = event["yes"], event["message"]
     if question.kind == "command" and yes:
         run.permitted.append(question.text)

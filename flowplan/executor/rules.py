@@ -3,7 +3,7 @@
 Every driver asks these two functions, does what they say, and journals what happened.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 from flowplan.documents.plan import Phase, Task
@@ -47,6 +47,8 @@ def next_for_run(run: RunState) -> Start | Wait | Deliver | Close | Stop:
     running = sum(progress.active for progress in run.progress.values())
     if run.halt:
         return Wait() if running else Stop(run.halt[0])
+    if run.delivering:  # Killed halfway. It is finished first, whatever was approved since.
+        return Deliver()
     if ready := _ready(run)[: max(0, _width(run) - running)]:
         return Start(tuple(ready))
     if running:
@@ -59,34 +61,30 @@ def next_for_run(run: RunState) -> Start | Wait | Deliver | Close | Stop:
     final = run.progress[FINAL]
     if final.outcome == "done":
         return Deliver()
-    return _stopped(run, [FINAL]) if final.outcome or final.question else Start((FINAL,))
+    return Start((FINAL,)) if final.idle else _stopped(run, [FINAL])
 
 
 def _ready(run: RunState) -> list[str]:
-    waiting = [
+    if run.progress[FINAL].active:  # Of a partial run: its tip must hold still.
+        return []
+    held_up = _behind(run, lambda phase_id: not run.finished(phase_id))
+    unblocked = [
         phase_id
-        for phase_id in run.order
-        if not run.finished(phase_id) and not run.progress[phase_id].active
+        for phase_id in (run.order if run.settings["wave_execution"] else run.phases)
+        if not run.finished(phase_id) and phase_id not in held_up
     ]
     if run.in_place:  # A half-done phase has its edits in the checkout, so no other may start.
-        waiting = [phase_id for phase_id in waiting if run.progress[phase_id].checkpoint] or waiting
-    return [
-        phase_id
-        for phase_id in waiting
-        if not run.progress[phase_id].outcome
-        and not run.progress[phase_id].question
-        and all(map(run.finished, run.needs[phase_id]))
-        and (run.settings["wave_execution"] or _first_open(run, phase_id))
-    ]
+        unblocked = [key for key in unblocked if run.progress[key].checkpoint] or unblocked
+    return [phase_id for phase_id in unblocked if run.progress[phase_id].idle]
 
 
-def _first_open(run: RunState, phase_id: str) -> bool:
-    """Without waves, phases go in the plan's order as far as their dependencies allow."""
-    for other in run.phases:
-        progress = run.progress[other]
-        if not (progress.outcome or progress.question) and all(map(run.finished, run.needs[other])):
-            return other == phase_id or run.progress[phase_id].checkpoint is not None
-    return False
+def _behind(run: RunState, holds_up: Callable[[str], bool]) -> set[str]:
+    """The phases that need such a phase, if only by way of one that was skipped or is done."""
+    found: set[str] = set()
+    for phase_id in run.order:  # Which has each phase after those that it needs.
+        if any(need in found or holds_up(need) for need in run.needs[phase_id]):
+            found.add(phase_id)
+    return found
 
 
 def _width(run: RunState) -> int:
@@ -101,13 +99,7 @@ def _stopped(run: RunState, phase_ids: list[str]) -> Stop:
 
 def statuses(run: RunState, alive: bool) -> dict[str, str]:
     """What the user sees. `alive` says whether anything is driving the run."""
-    stuck = {phase_id for phase_id in run.phases if run.progress[phase_id].outcome == "failed"}
-    while more := {
-        phase_id
-        for phase_id in run.phases.keys() - stuck
-        if not run.finished(phase_id) and stuck.intersection(run.needs[phase_id])
-    }:
-        stuck |= more
+    stuck = _behind(run, lambda phase_id: run.progress[phase_id].outcome == "failed")
 
     def status(phase_id: str, progress: Progress) -> str:
         if progress.outcome or progress.question:

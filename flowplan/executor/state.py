@@ -73,6 +73,10 @@ class Progress:
     model: str | None = None
     reports: list[str] = field(default_factory=list)
 
+    @property
+    def idle(self) -> bool:
+        return not (self.outcome or self.question or self.active)
+
 
 @dataclass
 class RunState:
@@ -102,7 +106,7 @@ class RunState:
     order: list[str] = field(default_factory=list)  # Longest remaining path first.
     phases: dict[str, Phase] = field(default_factory=dict)
     revision: int = 0
-    ticked_before: list[str] = field(default_factory=list)  # Texts of tasks that needed no work.
+    ticked_before: set[tuple[str, str]] = field(default_factory=set)  # (phase title, task text)
 
     progress: dict[str, Progress] = field(default_factory=dict)
     passed: set[tuple[str, str]] = field(default_factory=set)  # With no stray file to lean on.
