@@ -8,7 +8,8 @@ from flowplan.executor.delivery import keep_on_branch
 from flowplan.executor.phase_work import PhaseWork
 from flowplan.executor.run import Run
 from flowplan.executor.state import RunState
-from flowplan.git import checkout, commits, trees
+from flowplan.executor.summary import begun_elsewhere
+from flowplan.git import checkout, commits, trees, worktrees
 from flowplan.git.checkout import InTheWay
 from flowplan.git.repo import literal
 from flowplan.project.errors import Conflict, NotFound
@@ -45,8 +46,10 @@ def commit_documents(run: Run, message: str) -> None:
             tree = trees.overlay(repo, top, trees.snapshot(repo), pathspecs)
             if tree != repo.tree_of(top):
                 top = commits.make(repo, tree, top, message + "\n")
-                keep_on_branch(run, top)
+                run.keep("top", top)
                 run.note("documented", commit=top)
+            if state.kept_on and state.kept_on[1] != top:
+                keep_on_branch(run, top)
         elif repo.branch() == state.branch:
             _commit_here(run, pathspecs, message)
 
@@ -65,8 +68,12 @@ def _commit_here(run: Run, pathspecs: list[str], message: str) -> None:
 def abandon(run: Run) -> list[str]:
     """Drop the unfinished run, if there is one. Returns the refs that keep its work."""
     if not run.unfinished:
+        plan = features.newest(run.project, run.feature, "plan")
+        if plan and begun_elsewhere(run, record.history(run.project, run.feature)):
+            paperwork.untick(plan.path)  # Those ticks stand for work that this clone lacks.
         record.note(run.project, run.feature, "abandoned", os.urandom(3).hex())
         return []
+    _require_whole_delivery(run)
     state = run.state
     for phase_id in state.progress:
         PhaseWork(run, phase_id).recover()
@@ -79,29 +86,36 @@ def abandon(run: Run) -> list[str]:
 
 def undo(run: Run) -> list[str]:
     """Take back the last plan's delivery, and the fixes made to it. Returns the files changed."""
+    _require_whole_delivery(run)
     runs = _last_delivered(run)
-    first, repo = runs[0], run.repo
-    changed: list[str] = []
-    if first.here:
-        with run.checkout_lock():
-            try:
-                changed = _revert(run, runs)
-            except InTheWay as obstacle:
-                raise Conflict(
-                    f"Later edits to {', '.join(obstacle.paths[:10])} are in the way, so nothing "
-                    "was undone. Take them out, then run `flowplan undo` again."
-                ) from None
-    elif (kept := runs[-1].kept_on) and repo.resolve(f"refs/heads/{kept[0]}") == kept[1]:
-        repo.run("branch", "-D", kept[0])
+    first = runs[0]
+    in_checkout = first.here or run.repo.is_ancestor(first.deliveries[0][1], "HEAD")
+    with run.checkout_lock():
+        try:
+            changed = _revert(run, runs) if in_checkout else _withdraw_branch(run, runs)
+        except InTheWay as obstacle:
+            raise Conflict(
+                f"Later edits to {', '.join(obstacle.paths[:10])} are in the way, so nothing "
+                "was undone. Take them out, then run `flowplan undo` again."
+            ) from None
     if run.unfinished:
         abandon(run)
-    paperwork.unarchive(run, paperwork.version_of(first))
+    version = paperwork.version_of(first)
+    paperwork.unarchive(run, version)
     paperwork.clear_ticks(run, keep_finished=False, state=first)
-    paperwork.note(run, "undone", plan=paperwork.version_of(first))
+    record.note(run.project, run.feature, "undone", first.id, run=first.id, plan=version)
     if first.here:
         commit_documents(run, f"docs: reopen {run.feature}")
     run.note("undone", runs=[state.id for state in runs])
     return changed
+
+
+def _require_whole_delivery(run: Run) -> None:
+    if run.unfinished and run.state.delivering:
+        raise Conflict(
+            "A delivery was cut short, so part of it may be in your files. "
+            f"Finish it with `flowplan execute-plan {run.feature}`; `flowplan undo` takes it back."
+        )
 
 
 def _last_delivered(run: Run) -> list[RunState]:
@@ -113,9 +127,12 @@ def _last_delivered(run: Run) -> list[RunState]:
 
 
 def _revert(run: Run, runs: list[RunState]) -> list[str]:
-    repo, committed = run.repo, runs[0].commit
-    if repo.branch() != runs[0].branch:
-        raise Conflict(f"The work was delivered on {runs[0].branch}. Switch to it, then undo.")
+    repo, first = run.repo, runs[0]
+    if first.here and repo.branch() != first.branch:
+        delivered_on = first.branch or "a detached HEAD"
+        raise Conflict(f"The work was delivered on {delivered_on}. Switch to it, then undo.")
+    # If any of the work was left uncommitted, so is its removal.
+    committed = all(state.commit or not state.here for state in runs)
     now = str(repo.resolve("HEAD")) if committed else trees.snapshot(repo)
     tree = now
     for base, tip in reversed([pair for state in runs for pair in state.deliveries]):
@@ -130,3 +147,21 @@ def _revert(run: Run, runs: list[RunState]) -> list[str]:
     elif changed:
         checkout.apply(repo, now, tree, run.scratch("delivery"))
     return changed
+
+
+def _withdraw_branch(run: Run, runs: list[RunState]) -> list[str]:
+    """Delete the branch that was delivered to, or put it back if it held earlier work."""
+    repo, first = run.repo, runs[0]
+    name, delivered = next(state.kept_on for state in reversed(runs) if state.kept_on)
+    now = repo.resolve(f"refs/heads/{name}")
+    if now not in (None, delivered, first.start) or name in worktrees.branches_in_use(repo):
+        raise Conflict(
+            f"Branch {name} has moved on or is checked out, so nothing was undone. "
+            f"Rename it with `git branch -m {name} NAME`, then run `flowplan undo` again."
+        )
+    earlier = run.history[: run.history.index(first)]
+    if any(s.ending == "closed" and s.kept_on and s.kept_on[0] == name for s in earlier):
+        repo.run("branch", "--force", name, first.start)
+    elif now:
+        repo.run("branch", "-D", name)
+    return [change.path for change in trees.changes(repo, first.start, runs[-1].tip)]

@@ -1,5 +1,6 @@
 """Keeps the documents under `flow/` in step with a run. Every function here can be repeated."""
 
+from collections.abc import Container
 from pathlib import Path
 
 from flowplan.documents import features, record
@@ -11,6 +12,8 @@ from flowplan.executor.run import Run
 from flowplan.executor.state import FINAL, RunState
 from flowplan.project.files import write_atomic
 from flowplan.project.secrets import mask
+
+_last_ticked: dict[tuple[bytes, str, int], dict[str, list[Task]]] = {}
 
 
 def catch_up(run: Run) -> None:
@@ -65,44 +68,61 @@ def _record_phase(run: Run, phase_id: str) -> None:
         note(run, "phase", key, phase=phase_id, status=progress.outcome, **facts)
 
 
-def _plan_path(run: Run) -> Path | None:
-    path = run.project.root / (run.state.plan_file or "")
-    return path if run.state.plan_file and path.is_file() else None
+def _plan_path(run: Run, state: RunState) -> Path | None:
+    path = run.project.root / (state.plan_file or "")
+    return path if path.is_file() else None
 
 
 def _read(data: bytes) -> Plan:
-    return parse_plan(data.decode("utf-8-sig", errors="replace"))
+    try:
+        return parse_plan(data.decode("utf-8-sig"))
+    except UnicodeDecodeError:
+        return Plan("", ())
 
 
-def _finished_tasks(state: RunState, plan: Plan) -> list[Task]:
-    """The tasks of `plan`, which may have been edited since, that the run has merged."""
-    return [
-        task
+def _tasks_in(data: bytes, state: RunState) -> dict[str, list[Task]]:
+    """For each approved phase, its tasks in a plan that may have been edited since."""
+    plan = _read(data)
+    phases = {phase.id: phase for phase in plan.phases}
+    return {
+        was["from"]: [task for task in phases[phase_id].tasks if task.id in was["tasks"]]
         for phase_id, was in revision.carried(state.plan, plan).items()
-        if state.progress[was["from"]].outcome == "done"
-        for task in plan.phase(phase_id).tasks
-        if task.id in was["tasks"]
-    ]
+    }
+
+
+def _merged(tasks: dict[str, list[Task]], state: RunState) -> list[Task]:
+    return [task for key in tasks if state.progress[key].outcome == "done" for task in tasks[key]]
 
 
 def _tick_finished(run: Run) -> None:
-    if path := _plan_path(run):
+    state = run.state
+    if path := _plan_path(run, state):
         data = path.read_bytes()
-        if due := [task for task in _finished_tasks(run.state, _read(data)) if not task.done]:
-            write_atomic(path, set_ticks(data, due, True))
+        # Ticks move no line, so a long plan is not parsed again for every phase.
+        tasks = _last_ticked.pop((data, state.id, state.revision), None) or _tasks_in(data, state)
+        if (ticked := set_ticks(data, _merged(tasks, state), True)) != data:
+            write_atomic(path, ticked)
+        _last_ticked.clear()
+        _last_ticked[ticked, state.id, state.revision] = tasks
 
 
 def clear_ticks(run: Run, *, keep_finished: bool, state: RunState | None = None) -> None:
     """Untick what is not done. Tasks that were ticked before the run began stay ticked."""
     state = state or run.state
-    path = run.project.root / (state.plan_file or "")
-    if not path.is_file():
-        return
+    if path := _plan_path(run, state):
+        finished = _merged(_tasks_in(path.read_bytes(), state), state) if keep_finished else []
+        untick(path, state.ticked_before, set(finished))
+
+
+def untick(path: Path, named: Container[tuple[str, str]] = (), kept: Container[Task] = ()) -> None:
+    """Every task, but those `named` by phase title and text, and those `kept`."""
     data = path.read_bytes()
-    plan = _read(data)
-    finished = _finished_tasks(state, plan) if keep_finished else []
-    tasks = [task for phase in plan.phases for task in phase.tasks if task.done]
-    stale = [t for t in tasks if t not in finished and t.text not in state.ticked_before]
+    stale = [
+        task
+        for phase in _read(data).phases
+        for task in phase.tasks
+        if task.done and task not in kept and (phase.title, task.text) not in named
+    ]
     if stale:
         write_atomic(path, set_ticks(data, stale, False))
 
@@ -110,21 +130,28 @@ def clear_ticks(run: Run, *, keep_finished: bool, state: RunState | None = None)
 def archive(run: Run) -> None:
     """What is archived is the plan that ran. Unapproved edits are kept beside it."""
     state, project = run.state, run.project
-    folder = project.flow / "archive"
-    if (path := _plan_path(run)) and revision.differences(state.plan, _read(path.read_bytes())):
+    folder, path = project.flow / "archive", project.root / str(state.plan_file)
+    if not path.exists():
+        if not (folder / path.name).exists():  # A stash or a branch switch took it away.
+            write_atomic(path, state.plan_text)
+    elif revision.differences(state.plan, _read(path.read_bytes())):
         edited = folder / f"{path.stem}.edited.txt"
-        write_atomic(edited, path.read_bytes())
+        write_atomic(edited, _masked(run, path))
         run.note("noticed", notices={"edited_plan": [project.show(edited)]})
         write_atomic(path, state.plan_text)
     _tick_finished(run)
     for document in features.documents(project, run.feature):
         later = document.kind == "plan" and document.version > (version_of(state) or 0)
         if not (document.archived or document.kind == "review" or later):
-            text = document.path.read_bytes().decode(errors="surrogateescape")
-            masked = mask(text, project).encode(errors="surrogateescape")
+            masked = _masked(run, document.path)
             _make_room(folder / document.path.name, masked)
             write_atomic(folder / document.path.name, masked)
             document.path.unlink()
+
+
+def _masked(run: Run, path: Path) -> bytes:
+    text = path.read_bytes().decode(errors="surrogateescape")
+    return mask(text, run.project).encode(errors="surrogateescape")
 
 
 def unarchive(run: Run, version: int | None) -> None:
