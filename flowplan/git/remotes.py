@@ -1,14 +1,24 @@
 """Talking to a remote. Nothing here pushes by force."""
 
+import re
+from dataclasses import dataclass
+
 from flowplan.git.repo import Repo
-from flowplan.project.errors import Conflict, FlowError, NotSignedIn, Refused, ServiceDown
+from flowplan.project.errors import (
+    Conflict,
+    FlowError,
+    NotFound,
+    NotSignedIn,
+    Refused,
+    ServiceDown,
+)
 
 _PATIENCE = 60
 _FAILURES: tuple[tuple[tuple[str, ...], type[FlowError], str], ...] = (
     (
         ("non-fast-forward", "fetch first"),
         Conflict,
-        "It has commits that you lack: pull them, or choose another with `--branch NAME`",
+        "It has commits that you lack. Rebase onto it, or choose another with `--branch NAME`",
     ),
     (
         ("Authentication failed", "could not read Username", "Permission denied"),
@@ -16,19 +26,61 @@ _FAILURES: tuple[tuple[tuple[str, ...], type[FlowError], str], ...] = (
         "Sign in until `git push` works by hand",
     ),
     (("remote rejected", "error: 403"), Refused, "Get access, or choose another `--branch NAME`"),
-    (("Could not read from", "unable to access"), ServiceDown, "Check the remote and your network"),
+    (
+        ("Repository not found", "' not found", "does not appear to be a git repository"),
+        NotFound,
+        "Correct its address with `git remote set-url`",
+    ),
+    (
+        ("Could not read from", "unable to access", "No answer in"),
+        ServiceDown,
+        "Check the remote and your network",
+    ),
 )
+
+
+@dataclass(frozen=True)
+class Survey:
+    """What a remote has now. If it gave no answer, `error` says so and the rest is from memory."""
+
+    default: str
+    heads: dict[str, str]  # For each branch, the newest of its commits that this clone has.
+    error: FlowError | None = None
 
 
 def url(repo: Repo, remote: str) -> str | None:
     return repo.ask("config", "--get", f"remote.{remote}.url")
 
 
-def default_branch(repo: Repo, remote: str, *, ask_remote: bool = False) -> str:
-    if ask_remote:
-        answer = repo.attempt("ls-remote", "--symref", "--", remote, "HEAD", timeout=_PATIENCE).out
-        if answer.startswith("ref: refs/heads/"):
-            return answer.removeprefix("ref: refs/heads/").split("\t")[0]
+def survey(repo: Repo, remote: str) -> Survey:
+    """Asked afresh, since tracking refs outlive a deleted branch and a change of address."""
+    target = repo.ask("config", "--get", f"remote.{remote}.pushurl") or remote
+    question = ("ls-remote", "--symref", "--", target, "HEAD", "refs/heads/*")
+    code, answer, errors = _in_english(repo).attempt(*question, timeout=_PATIENCE)
+    tracking = f"refs/remotes/{remote}/"
+    remembered = _branches(
+        repo.run("for-each-ref", "--format=%(objectname)\t%(refname)", tracking), tracking
+    )
+    if code:
+        error = _failure(f"Reaching {remote}", errors)
+        return Survey(default_branch(repo, remote), remembered, error)
+    live = _branches(answer, "refs/heads/")
+    listed = "".join(f"{commit}\n" for commit in live.values())
+    here = set(
+        repo.run("rev-list", "--no-walk", "--ignore-missing", "--stdin", stdin=listed).split()
+    )
+    heads = {name: tip if tip in here else remembered.get(name) for name, tip in live.items()}
+    named = re.search(r"^ref: refs/heads/(\S+)\tHEAD$", answer, re.MULTILINE)
+    default = named[1] if named else default_branch(repo, remote)
+    return Survey(default, {name: tip for name, tip in heads.items() if tip})
+
+
+def _branches(listing: str, prefix: str) -> dict[str, str]:
+    found = re.findall(rf"^(\w+)\t{re.escape(prefix)}(.+)$", listing, re.MULTILINE)
+    return {name: commit for commit, name in found}
+
+
+def default_branch(repo: Repo, remote: str) -> str:
     tracking = f"refs/remotes/{remote}/"
     if known := repo.ask("symbolic-ref", "-q", f"{tracking}HEAD"):
         return known.removeprefix(tracking)
@@ -44,6 +96,20 @@ def upstream(repo: Repo, branch: str, remote: str) -> str | None:
     return merged and merged.removeprefix("refs/heads/")
 
 
+def remembered(repo: Repo, branch: str, remote: str) -> str | None:
+    chosen = repo.ask("config", "--get", f"branch.{branch}.flowplanPush") or ""
+    return chosen.removeprefix(f"{remote} ") if chosen.startswith(f"{remote} ") else None
+
+
+def remember(repo: Repo, branch: str, remote: str, name: str) -> None:
+    """Where the branch is published: as its upstream, unless that would change what it pulls."""
+    if not repo.ask("config", "--get", f"branch.{branch}.remote"):
+        repo.run("config", f"branch.{branch}.merge", f"refs/heads/{name}")
+        repo.run("config", f"branch.{branch}.remote", remote)
+    elif upstream(repo, branch, remote) != name:
+        repo.run("config", f"branch.{branch}.flowplanPush", f"{remote} {name}")
+
+
 def fetch(repo: Repo, remote: str, branch: str, seconds: float) -> bool:
     refspec = f"+refs/heads/{branch}:refs/remotes/{remote}/{branch}"
     return not repo.attempt("fetch", "-q", "--no-tags", "--", remote, refspec, timeout=seconds).code
@@ -52,13 +118,21 @@ def fetch(repo: Repo, remote: str, branch: str, seconds: float) -> bool:
 def push(repo: Repo, remote: str, commit: str, branch: str) -> None:
     options = ("--no-follow-tags", "--recurse-submodules=no")
     target = f"{commit}:refs/heads/{branch}"
-    code, _, errors = repo.attempt("push", *options, "--", remote, target, hooks=True)
+    code, _, errors = _in_english(repo).attempt("push", *options, "--", remote, target, hooks=True)
     if code:
-        known = (entry[1:] for entry in _FAILURES if any(sign in errors for sign in entry[0]))
-        kind, fix = next(known, (FlowError, "Fix that"))
-        said = " ".join(
-            line for line in errors.splitlines() if not line.startswith(("hint:", "To "))
-        )
-        raise kind(
-            f"Pushing to {remote}/{branch} failed: {said[-300:]}\n{fix}, then `flowplan publish`."
-        )
+        raise _failure(f"Pushing to {remote}/{branch}", errors)
+
+
+def _in_english(repo: Repo) -> Repo:
+    """Failures are told apart by git's words."""
+    return repo.with_env(LANGUAGE="en")
+
+
+def _failure(attempt: str, errors: str) -> FlowError:
+    known = (entry[1:] for entry in _FAILURES if any(sign in errors for sign in entry[0]))
+    kind, fix = next(known, (FlowError, "Fix that"))
+    lines = (line for line in errors.splitlines() if not line.startswith(("hint:", "To ")))
+    said = re.sub(r"://[^/\s]*@", "://", " ".join(" ".join(lines).split()))
+    # Cut between words, so that no half of a secret is left for masking to miss.
+    said = said if len(said) <= 300 else said[-300:].partition(" ")[2]
+    return kind(f"{attempt} failed: {said}\n{fix}, then run `flowplan publish`.")

@@ -33,6 +33,7 @@ def start(project: Project, text: str, feature: str | None, *, slash: bool = Fal
         raise BadInput(f"Did you mean `{meant}`? To start autopilot, describe a feature.")
     if text and (feature or stages.is_request(text) or _is_other_file(text)):
         one = stages.feature_for(project, text, feature)
+        _require_same_request(one, text)
         notes.update(one.run, request=text, chain=True)
         return one
     one = proofs.resolve(project, text or feature)
@@ -42,6 +43,18 @@ def start(project: Project, text: str, feature: str | None, *, slash: bool = Fal
         )
     notes.update(one.run, chain=True)
     return one
+
+
+def _require_same_request(one: Standing, text: str) -> None:
+    """The chain goes by the documents, so a new request under an old name would be lost."""
+    if not one.newest("discovery"):
+        return
+    request = notes.read(one.run).get("request")
+    if request != text and (one.next == "done" or (one.chained and request)):
+        raise BadInput(
+            f"{one.feature} exists, and was not started with these words. Continue it with "
+            f"`flowplan auto {one.feature}`, or give this request another name with --feature."
+        )
 
 
 def _is_other_file(text: str) -> bool:
@@ -118,6 +131,9 @@ def _to_fix(one: Standing) -> list[Finding]:
 
 
 def closing_words(project: Project, feature: str) -> str:
-    left = review.open_findings(proofs.standing(project, feature))
-    listed = "".join(f"\n  {finding}" for finding in left[:10])
-    return f"{feature} is delivered and reviewed." + (f" Open findings:{listed}" if left else "")
+    one = proofs.standing(project, feature)
+    words = f"{feature} is delivered and reviewed."
+    if notes.read(one.run).get("declined"):
+        words += f" Publishing was rejected; `flowplan publish {feature}` takes it up again."
+    listed = "".join(f"\n  {finding}" for finding in review.open_findings(one)[:10])
+    return words + (f" Open findings:{listed}" if listed else "")

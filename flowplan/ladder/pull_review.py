@@ -1,5 +1,6 @@
 """Reviewing a pull request from its forge alone: nothing is fetched, checked out or run."""
 
+import json
 from dataclasses import asdict
 from typing import Any
 
@@ -20,9 +21,12 @@ def assign(project: Project, url: str, comment: bool, inline_bytes: int) -> Assi
     repository = pull.url.rstrip("/").split("/")[-3]
     name = f"pr.{features.slug_for(repository)}_{number}"
     output = f"flow/reviewed-pr/review_{name.replace('.', '_')}.md"
+    changes = review.describe(project, name, files, inline_bytes)
+    for key in ("files", "generated", "edited_checks"):  # A file's name is untrusted text too.
+        changes[key] = [json.dumps(path[:200], ensure_ascii=False) for path in changes[key]]
     prompt = render(
         "review",
-        **review.describe(project, name, files, inline_bytes),
+        **changes,
         **{key: [] for key in ("sources", "unproven", "earlier", "dismissed")},
         output=output,
         name=f"pull request {number}",
@@ -32,7 +36,7 @@ def assign(project: Project, url: str, comment: bool, inline_bytes: int) -> Assi
         pull=f"{pull.title}\n\n{pull.body}"[:2500],
     )
     facts = {
-        "url": url,
+        "url": pull.url,  # As typed, it might hold a password.
         "comment": comment,
         "head": pull.head_sha,
         "depth": review_scope.depth(files)[0],
@@ -51,10 +55,10 @@ def file_review(project: Project, assignment: Assignment) -> dict[str, Any]:
     if facts["comment"]:
         forge.comment(number, text)
     pull = forge.pull(number)
-    published = (notes.read(one.run).get("published") or {} for one in proofs.everything(project))
-    ours = any(entry.get("pull") == pull.url for entry in published)
+    ours = pull.url in (notes.read(one.run).get("own_pull") for one in proofs.everything(project))
     clean = all(finding.severity == "minor" for finding in findings)
-    ready = ours and clean and pull.draft and pull.head_sha == facts["head"]
+    reviewed = pull.open and not pull.from_fork and pull.head_sha == facts["head"]
+    ready = ours and clean and reviewed and pull.draft
     if ready:
         forge.mark_ready(number)
     return {
