@@ -8,6 +8,7 @@ from flowplan.documents.plan import Phase
 from flowplan.executor.run import Run
 from flowplan.executor.state import FINAL, Progress, Trouble
 from flowplan.git import trees
+from flowplan.git.repo import listing
 
 _MARKER = re.compile(r"^([<>|]{7} [0-9a-f]{40})", re.MULTILINE)
 _SET_ASIDE = re.compile(r"~[0-9a-f]{40,}$")  # Where git puts a file whose place a folder took.
@@ -16,13 +17,11 @@ _DIVIDER = re.compile(r"^={7}\r?$", re.MULTILINE)
 
 def find_trouble(run: Run, phase_id: str) -> Trouble | None:
     phase, progress = run.state.phase(phase_id), run.state.progress[phase_id]
-    return (
-        _markers(run, progress) or _deletions(run, phase, progress) or _idle(run, phase, progress)
-    )
+    return _markers(run, progress) or _losses(run, phase, progress) or _idle(run, phase, progress)
 
 
 def conflict(tip: str | None, paths: list[str]) -> Trouble:
-    summary = f"Conflicts with merged work in {', '.join(paths)}"
+    summary = f"Conflicts with merged work in {listing(paths, len(paths))}"
     return Trouble("conflict", f"conflict {tip}", summary)
 
 
@@ -55,17 +54,29 @@ def _markers(run: Run, progress: Progress) -> Trouble | None:
     return conflict(progress.base, left) if left else None
 
 
-def _deletions(run: Run, phase: Phase, progress: Progress) -> Trouble | None:
-    gone = trees.deleted(run.repo, str(progress.base), str(progress.checkpoint))
-    unnamed = [path for path in gone if not names(phase, path)]
-    if unnamed and progress.spent["deletion"]:
-        # Asked once, an agent may stand by deleting an old file, but not another phase's work.
-        old = run.repo.paths("ls-tree", "-r", "--name-only", run.state.start)
-        unnamed = sorted(set(unnamed) - set(old))
-    if not unnamed:
+def _losses(run: Run, phase: Phase, progress: Progress) -> Trouble | None:
+    """Files that were deleted, or put back as they were committed, as `git reset --hard` does."""
+    state, base, now = run.state, str(progress.base), str(progress.checkpoint)
+    committed = state.head if state.here and state.head and not state.commit else state.start
+
+    def changed(old: str, new: str) -> set[str]:
+        return {change.path for change in trees.changes(run.repo, old, new)}
+
+    uncommitted, gone = changed(committed, base), set(trees.deleted(run.repo, base, now))
+    reverted = uncommitted and uncommitted - changed(committed, now)
+    if not (gone or reverted):
         return None
-    summary = f"Deleted without the plan saying so: {', '.join(unnamed[:20])}"
-    return Trouble("deletion", "deletion", summary)
+    # The user's uncommitted edits and another phase's files have no other copy.
+    precious = (reverted & changed(committed, state.start)) | (reverted & gone)
+    # For the rest, an agent that has been asked once may stand by what it did.
+    doubtful = set() if progress.spent["deletion"] else gone | reverted
+    if phase.id == FINAL:  # Taking an edit back is a fair repair, and every check runs again.
+        doubtful &= gone
+    moved = {c.path for c in trees.changes(run.repo, base, now) if c.status == "D"} - gone
+    if unnamed := sorted(path for path in (precious | doubtful) - moved if not names(phase, path)):
+        summary = f"Deleted or reverted without the plan saying so: {listing(unnamed)}"
+        return Trouble("deletion", "deletion", summary)
+    return None
 
 
 def _idle(run: Run, phase: Phase, progress: Progress) -> Trouble | None:

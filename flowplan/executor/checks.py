@@ -77,13 +77,15 @@ def run_check(run: Run, place: Workplace, phase_id: str, check: Check) -> None:
     clean = not place.strays()
     final = phase_id == FINAL and state.is_final_command(check.command)
     limit = state.settings["final_timeout" if final else "verify_timeout"]
+    if final:
+        _build_for(run, place, check.command, str(progress.checkpoint))
     result = _execute(place, command, str(progress.checkpoint), limit)
     if result.passed:
         return run.note("checked", **facts, result="passed", clean=clean, seconds=result.seconds)
 
     output = tail(result.output)
     if final and not _is_a_tasks_check(run, check.command):
-        new = new_failures(result, _on_base(run, command, limit))
+        new = new_failures(result, _on_base(run, check.command, command, limit))
         if new is None:
             return run.note("checked", **facts, result="known", seconds=result.seconds)
         if new:
@@ -148,13 +150,26 @@ def _execute(place: Workplace, command: str, commit: str, limit: float) -> Resul
         return run_command(command, place.root, place.check_env, timeout=limit)
 
 
-def _on_base(run: Run, command: str, limit: float) -> Result:
+def _build_for(run: Run, place: Workplace, check: str, commit: str) -> None:
+    """The tests may need what the build writes, wherever and whenever the build last passed."""
+    state = run.state
+    if not (build := state.command("build")) or check not in (build, state.command("test")):
+        return
+    if check != build and place.built != commit:
+        verdict, command, _ = guard(run, place, build)
+        if verdict.action == "pass" or build in state.permitted:
+            _execute(place, command, commit, state.settings["final_timeout"])
+    place.built = commit
+
+
+def _on_base(run: Run, check: str, command: str, limit: float) -> Result:
     start = run.state.start
     remembered = run.folder / "baselines" / fingerprint(f"{run.state.id} {start} {command}")
     if not (known := read_json(remembered)):
         spare = Worktree.create(run)
         spare.with_installs = False  # An upgrade that breaks the suite is this run's doing.
         spare.enter(start)
+        _build_for(run, spare, check, start)
         known = asdict(_execute(spare, command, start, limit))
         write_json(remembered, known)
         spare.remove()

@@ -9,7 +9,7 @@ from flowplan.executor.workplace import BYTECODE, delivery_installs
 from flowplan.git import checkout, commits, trees, worktrees
 from flowplan.git.checkout import InTheWay
 from flowplan.git.file_kinds import is_check_config, is_test
-from flowplan.git.repo import literal
+from flowplan.git.repo import listing, literal
 from flowplan.project.errors import Conflict
 
 
@@ -24,7 +24,7 @@ def deliver(run: Run) -> None:
             elif not (state.in_place or _merged_by_hand(run) or _into_checkout(run)):
                 return
         except InTheWay as obstacle:
-            paths = ", ".join(obstacle.paths[:10])
+            paths = listing(obstacle.paths, 10)
             _halt(run, f"your changes to {paths} are in the way", "Take them out")
         except _Blocked as blocked:
             _halt(run, *blocked.args)

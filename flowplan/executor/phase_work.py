@@ -19,6 +19,7 @@ from flowplan.executor.workplace import (
     workplace_at,
 )
 from flowplan.git import trees, worktrees
+from flowplan.git.repo import listing
 from flowplan.project.errors import Exit, FlowError, LimitReached
 from flowplan.shell.runner import tail
 
@@ -194,7 +195,7 @@ class PhaseWork:
             known = self.run.state.notices.get("submodule_edits", [])
             self.run.note("noticed", notices={"submodule_edits": [*known, str(place.top)]})
             reason = (
-                f"{_SUBMODULES} or a nested repository ({', '.join(nested)}). Move them to your "
+                f"{_SUBMODULES} or a nested repository ({listing(nested)}). Move them to your "
                 f"own checkout from {place.top} and undo them there, or skip the phase."
             )
             self.note("failed", reason=reason, blameless=True)
@@ -211,7 +212,7 @@ class PhaseWork:
         phase = self.run.state.phase(self.id)
         paths = [path for path in place.strays() if audit.names(phase, path)]
         if paths := paths + place.edited_env_files():
-            names = ", ".join(paths[:10])
+            names = listing(paths, 10)
             warn(
                 self.run, f"Phase {self.id} wrote to {names}, but ignored files are not delivered."
             )
@@ -263,4 +264,5 @@ class PhaseWork:
 
 def _nested_edits(place: Worktree, base: str, tree: str) -> list[str]:
     links = [c.path for c in trees.changes(place.repo, base, tree) if c.mode == trees.SUBMODULE]
-    return sorted({*links, *worktrees.edited_submodules(place.repo, base)})
+    edited = worktrees.edited_submodules(place.repo, base) if place.has_submodules else []
+    return sorted({*links, *edited})

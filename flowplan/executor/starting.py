@@ -11,7 +11,7 @@ from flowplan.executor.proposal import Proposal
 from flowplan.executor.run import Run
 from flowplan.executor.workplace import BYTECODE, warn
 from flowplan.git import commits, remotes, trees
-from flowplan.git.repo import literal
+from flowplan.git.repo import listing, literal
 from flowplan.project.errors import BadInput, Conflict
 from flowplan.project.settings import Settings
 
@@ -136,7 +136,7 @@ def _require_fit_for_in_place(elsewhere: str | None, left_out: list[str]) -> Non
         raise BadInput("thread_worktrees=false works only with worktree_start=here. Change one.")
     if left_out:
         raise Conflict(
-            f"Committing in place would take your edits along ({', '.join(left_out[:5])}). "
+            f"Committing in place would take your edits along ({listing(left_out, 5)}). "
             "Commit them first, or set thread_worktrees=true."
         )
 

@@ -7,7 +7,7 @@ import re
 import shlex
 import shutil
 from collections.abc import Iterator
-from functools import cached_property
+from functools import cache, cached_property
 from itertools import chain
 from pathlib import Path
 
@@ -42,6 +42,7 @@ class Workplace:
         self.run = run
         self.top = top
         self.root = top / run.project.prefix
+        self.built: str | None = None  # The commit whose ignored build output is here.
 
     @property
     def env(self) -> dict[str, str]:
@@ -87,6 +88,7 @@ class Workplace:
 
     def drop_strays(self) -> None:
         _delete(self.top, self.strays())
+        self.built = None
 
     def share_packages(self) -> None:
         """Let later phases see what was installed here."""
@@ -136,15 +138,24 @@ class Worktree(Workplace):
     @property
     def _given(self) -> set[str]:
         """What was furnished or set up, and so is nobody's work."""
-        return {*self._notes["given"], *self.run.state.ignored}
+        installed = furnishing.Layer(_layer(self.run)).folders()
+        return {*self._notes["given"], *self.run.state.ignored, *installed}
 
     def enter(self, commit: str) -> None:
         worktrees.make_whole(self.repo)
         self.restore(commit)
         self.drop_strays()
-        worktrees.fill_submodules(self.repo, self.run.project.checkout)
+        self._fill_submodules()
         with contextlib.suppress(BrokenByWork):  # Its next check says so, to an agent.
             self._furnish(commit)
+
+    @property
+    def has_submodules(self) -> bool:
+        return _has_submodules(self.run.project.checkout, self.run.state.base)
+
+    def _fill_submodules(self) -> None:
+        if self.has_submodules:
+            worktrees.fill_submodules(self.repo, self.run.project.checkout)
 
     def restore(self, commit: str) -> None:
         # Never `reset`: an agent may have put HEAD on one of the user's branches.
@@ -167,24 +178,25 @@ class Worktree(Workplace):
         ]
 
     def _furnish(self, commit: str) -> None:
-        run, notes = self.run, self._notes
-        before = set(chain(*self._untracked()))
+        run = self.run
         layer = _layer(run) if self.with_installs else self._git_folder / "no-installs"
         furnishing.furnish(run.project.checkout, self.top, run.state.ignored, layer)
-        result, limit = None, run.state.settings["final_timeout"]
         if due := self._set_up_due(commit):
-            result = run_command(due, self.root, self.check_env, timeout=limit)
-            notes["set_up_at"] = [commit] if result.passed else []
-            self._hide_packages()
-        added = {path.rstrip("/") for path in chain(*self._untracked()) if path not in before}
-        notes["given"] = sorted({*notes["given"], *added})
+            self._set_up(due, commit)
+
+    def _set_up(self, command: str, commit: str) -> None:
+        before, limit = set(chain(*self._untracked())), self.run.state.settings["final_timeout"]
+        result = run_command(command, self.root, self.check_env, timeout=limit)
+        self._hide_packages()
+        made = {path.rstrip("/") for path in chain(*self._untracked()) if path not in before}
+        given = sorted(made.union(self._notes["given"]))
+        notes = {"given": given, "set_up_at": [commit] if result.passed else []}
         write_json(self._git_folder / "flowplan.json", notes)
-        if result:
-            self.restore(commit)
-        if result and not result.passed:
+        self.restore(commit)
+        if not result.passed:
             own = self._own_dependencies(commit)
             cause = "failed on the changed dependencies" if own else "failed"
-            said = f"commands.setup {cause}: {due}\n{tail(result.output, 1500)}"
+            said = f"commands.setup {cause}: {command}\n{tail(result.output, 1500)}"
             raise BrokenByWork(said) if own else SetUpFailed(said)
 
     def _own_dependencies(self, commit: str) -> bool:
@@ -262,7 +274,7 @@ class Worktree(Workplace):
     def running_check(self, commit: str) -> Iterator[None]:
         yield
         self.restore(commit)
-        worktrees.fill_submodules(self.repo, self.run.project.checkout)
+        self._fill_submodules()
 
     def vacate(self) -> None:
         """Save anything that no checkpoint holds, so that the worktree can be reused or removed."""
@@ -360,6 +372,11 @@ def warn(run: Run, text: str) -> None:
     with run.lock("warnings"):
         if text not in (known := run.state.notices.get("warnings", [])):
             run.note("noticed", notices={"warnings": [*known, text]})
+
+
+@cache
+def _has_submodules(checkout: Path, base: str) -> bool:
+    return bool(worktrees.submodules(Repo(checkout), base))
 
 
 def _layer(run: Run) -> Path:

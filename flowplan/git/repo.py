@@ -5,6 +5,7 @@ read SHA-256 or reftable repositories.
 """
 
 import os
+import re
 import shutil
 import signal
 import subprocess
@@ -30,6 +31,8 @@ _OURSELVES = {
     for role in ("AUTHOR", "COMMITTER")
     for part, value in (("NAME", "flowplan"), ("EMAIL", "flowplan@localhost"))
 }
+_OBJECT_ID = re.compile(r"[0-9a-f]{40,64}")
+_TREES: dict[str, str] = {}
 
 for _name in _REDIRECTS:
     os.environ.pop(_name, None)
@@ -90,7 +93,10 @@ class Repo:
         return self.ask("rev-parse", "--verify", "-q", "--end-of-options", f"{name}^{{commit}}")
 
     def tree_of(self, commit: str) -> str:
-        return self.run("rev-parse", f"{commit}^{{tree}}")
+        tree = _TREES.get(commit) or self.run("rev-parse", f"{commit}^{{tree}}")
+        if _OBJECT_ID.fullmatch(commit):  # Unlike a name, an id means the same tree for ever.
+            _TREES[commit] = tree
+        return tree
 
     def branch(self) -> str | None:
         """None on a detached HEAD."""
@@ -139,6 +145,11 @@ class Repo:
             os.killpg(process.pid, signal.SIGTERM)  # With its ssh or http helper.
             return Answer(process.wait() or 1, "", f"No answer in {timeout} s.")
         return Answer(process.returncode, os.fsdecode(out), err.decode(errors="replace"))
+
+
+def listing(paths: Iterable[str], most: int = 20) -> str:
+    """Paths for a message. A name need not be UTF-8, but a message must."""
+    return os.fsencode(", ".join(list(paths)[:most])).decode(errors="backslashreplace")
 
 
 def literal(paths: Iterable[str | Path]) -> list[str]:

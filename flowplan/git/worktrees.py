@@ -62,9 +62,9 @@ def make_whole(worktree: Repo) -> None:
         reveal(worktree, on_disk_only=False)
 
 
-def submodules(repo: Repo) -> dict[str, str]:
-    """Each submodule's path and the commit that HEAD records for it."""
-    entries = (entry.split("\t", 1) for entry in repo.paths("ls-tree", "-r", "-d", "HEAD"))
+def submodules(repo: Repo, commit: str = "HEAD") -> dict[str, str]:
+    """Each submodule's path and the commit recorded for it."""
+    entries = (entry.split("\t", 1) for entry in repo.paths("ls-tree", "-r", "-d", commit))
     return {path: info.split()[2] for info, path in entries if info.startswith(SUBMODULE)}
 
 

@@ -125,6 +125,17 @@ def test_a_new_failure_among_old_ones_is_repaired_and_the_old_are_reported(box):
     assert results["test"] == results["lint"] == "already failing on the base"
 
 
+def test_the_base_is_built_before_its_tests_are_blamed(box):
+    box.write(".gitignore", "dist\n")
+    box.write("source", "good\n")
+    build = 'cp source dist && echo built >> "$OUTSIDE/builds"'
+    box.plan(phase(1, "Change it"))
+    box.settings(commands_build=build, commands_test="grep -q good dist", max_verify_retries=0)
+    box.agent("echo bad > source")
+    assert box.json("execute-plan", "--yes", code=1)["final_checks"]["test"] == "failed"
+    assert (box.outside / "builds").read_text() == "built\n" * 2
+
+
 @pytest.mark.parametrize(
     ("before", "now", "known"), [(1, 1, True), (127, 1, False), (1, None, False)]
 )

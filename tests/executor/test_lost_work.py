@@ -94,6 +94,16 @@ def test_an_agent_may_do_its_worst_with_git(box):
     assert box.worktrees() == []
 
 
+def test_an_agent_that_resets_to_a_branch_cannot_take_the_users_edits_away(box):
+    box.write("README.md", "Uncommitted.\n")
+    box.write(os.fsdecode(b"draft\xe9"), "mine\n")
+    box.plan(phase(1, "Add a", "test -f a"))
+    box.agent("git reset -q --hard main; touch a")
+    said = box.run("execute-plan", "--yes", code=1)
+    assert "reverted without the plan saying so: README.md, draft" in said
+    assert box.read("README.md") == "Uncommitted.\n"
+
+
 def test_what_an_agent_does_to_the_checkout_is_reported_and_left(box):
     box.git("checkout", "-qb", "unpushed")
     box.write("committed", "here\n")

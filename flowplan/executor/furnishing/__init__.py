@@ -7,11 +7,13 @@ cannot always be intercepted.
 
 from flowplan.executor.furnishing.finding import find_ignored, find_packages
 from flowplan.executor.furnishing.installers import install_commands, unlisted_installs
+from flowplan.executor.furnishing.layer import Layer
 from flowplan.executor.furnishing.placing import furnish, keep_installed
 from flowplan.executor.furnishing.stash_stop import stash_stop
 from flowplan.executor.furnishing.variables import environment
 
 __all__ = [
+    "Layer",
     "environment",
     "find_ignored",
     "find_packages",
