@@ -142,6 +142,10 @@ class Steps:
     def _begin(self, proposal: Proposal, wanted: dict[str, Any]) -> Say:
         ownership.claim(proposal.run, self.session.pid)
         self.data["run"] = proposal.run.feature
+        if proposal.stale:
+            raise Conflict(
+                f"{proposal.run.feature} has moved on. Type the command again."
+            )
         options = starting.Options(
             wanted.get("partial", False), wanted.get("hint", ""), "chain" in self.data
         )

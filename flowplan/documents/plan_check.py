@@ -33,22 +33,29 @@ def requirements(discovery_text: str) -> dict[str, str]:
         text = " ".join(cell.strip() for cell in match["text"].strip(" |").split("|"))
         if text.count("**") % 2:
             text = text.replace("**", "", 1)
-        text = " ".join([text, *_wrapped(lines, at, has_text=bool(text))]).strip()
+        text = "".join([text, *_continuation(lines, at, has_text=bool(text))]).strip()
         found.setdefault(f"{match[2].upper()}-{match[3]}", text)
     return found
 
 
-def _wrapped(lines: list[Line], at: int, has_text: bool) -> Iterator[str]:
-    indent = lines[at].indent
-    for index in range(at + 1, len(lines)):
-        line, text = lines[index], lines[index].text.strip()
-        if line.level or line.fenced or _DEFINITION.match(text) or (has_text and not text):
+def _continuation(lines: list[Line], at: int, has_text: bool) -> Iterator[str]:
+    """Wrapped lines join up. An indented table, list or sample keeps its own lines."""
+    indent, wrapping = lines[at].indent, True
+    for line in (lines[index] for index in range(at + 1, len(lines))):
+        if not (text := line.text.strip()):
+            wrapping = not has_text
+            continue
+        if not line.fenced and (line.level or _DEFINITION.match(text)):
             return
-        if has_text and line.indent <= indent and not text[0].isalpha():
-            return
-        if text:
+        prose = not line.fenced and (not has_text or text[0] not in "-*+|>")
+        if wrapping and prose and (line.indent > indent or text[0].isalpha() or not has_text):
             has_text = True
-            yield text
+            yield f" {text}"
+        elif line.indent > indent:
+            wrapping = False
+            yield f"\n{line.text.rstrip()}"
+        else:
+            return
 
 
 def check_plan(plan: Plan, requirements: dict[str, str] | None) -> list[Problem]:

@@ -57,7 +57,7 @@ class PhaseWork:
         """Put a workplace at the phase's checkpoint. False if the phase failed instead."""
         progress, base = self.progress, self.run.state.tip
         tree = progress.tree or self.run.repo.tree_of(base)
-        checkpoint = progress.checkpoint or self._store(tree, base)
+        checkpoint = progress.checkpoint or self._store(tree, base, "Start of a phase")
         try:
             if self.id != FINAL or self.run.state.in_place or not checks.nothing_to_run(self.run):
                 place.enter(checkpoint)
@@ -182,8 +182,8 @@ class PhaseWork:
     def _troubled(self, trouble: Trouble) -> None:
         self.note("trouble", trouble=asdict(trouble))
 
-    def _store(self, tree: str, base: str) -> str:
-        commit = self.run.repo.store(tree, base, commit_message(self.run, self.id))
+    def _store(self, tree: str, base: str, message: str = "") -> str:
+        commit = self.run.repo.store(tree, base, message or commit_message(self.run, self.id))
         self.run.keep(f"phase-{self.progress.ref}", commit)
         return commit
 

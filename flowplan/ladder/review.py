@@ -82,6 +82,7 @@ def assign(project: Project, changes: Changes, inline_bytes: int) -> Assignment:
         sources=[project.show(document.path) for document in sources if document],
         elsewhere=None if changes.in_checkout else changes.new[:12],
         unproven=[row["id"] for row in rows if not row["checked"] or row["weak"]],
+        foreign=changes.foreign,
         earlier=earlier,
         dismissed=dismissed(one),
         first=1 + max((int(f.id[1:]) for f in _ever_found(one)), default=0),

@@ -1,6 +1,6 @@
 """Which changes a review is of, and how deep it goes."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from flowplan.documents import features, record
@@ -25,6 +25,7 @@ class Changes:
     new: str
     files: list[FileDiff]
     in_checkout: bool = True
+    foreign: list[str] = field(default_factory=list)  # Changed since, but by none of its runs.
 
 
 def depth(files: list[FileDiff]) -> tuple[str, int]:
@@ -43,7 +44,11 @@ def of_feature(one: Standing) -> Changes:
             last.here and last.delivered and repo.branch() == last.branch
         )
         new = _present(project, plans[-1].start) if in_checkout else last.tip
-        return _between(project, one.feature, plans[-1].start, new, in_checkout=in_checkout)
+        changes = _between(project, one.feature, plans[-1].start, new, in_checkout=in_checkout)
+        since = runs[runs.index(plans[-1]) :]
+        own = {c.path for state in since for c in trees.changes(repo, state.start, state.tip)}
+        changes.foreign = [file.path for file in changes.files if file.path not in own]
+        return changes
     started = [e for e in one.entries if e["type"] in ("started", "delivered") and e.get("plan")]
     base = (record.last(started, "delivered") or record.last(started, "started") or {}).get("base")
     # A teammate's base may be a snapshot that never left their clone.

@@ -31,6 +31,12 @@ def test_requirements_as_people_write_them(text):
     assert requirements(text) == {"FR-1": "Count calls"}
 
 
+def test_a_requirement_keeps_what_is_indented_under_it():
+    table = "  | Command | Prints |\n  |---|---|\n  | `list` | rows |"
+    text = f"- FR-1: It has\n  these commands:\n\n{table}\n\nOther prose.\n- FR-2: b\n  - c\n"
+    assert requirements(text) == {"FR-1": f"It has these commands:\n{table}", "FR-2": "b\n  - c"}
+
+
 def test_a_mention_is_not_a_requirement():
     text = "- NFR-2: Fast\n- C-1: No FR-7\n\nFR-8 was dropped.\n\n- COR-PC-1: x\n```\nFR-9: x\n```"
     assert list(requirements(text)) == ["NFR-2", "C-1"]
