@@ -7,7 +7,7 @@ import typer
 
 from flowplan.cli.options import Feature, Json
 from flowplan.cli.output import show
-from flowplan.project.errors import BadInput, Exit
+from flowplan.project.errors import BadInput, Exit, NotFound
 from flowplan.project.layout import find_project
 from flowplan.project.templates import render
 
@@ -19,9 +19,16 @@ Stage = Annotated[str, typer.Argument(help="discovery, create-plan, execute-plan
 @app.command("status")
 def status_(feature: Feature = None, as_json: Json = False) -> int:
     """Show where a feature stands, or list all features."""
-    from flowplan.cli.status import show_status
+    from flowplan.ladder import proofs, status
 
-    return show_status(feature, as_json)
+    project = find_project()
+    one = proofs.named(project, feature) if feature else None
+    report = status.of_feature(one) if one else status.overview(project)
+    if one and not one.exists:
+        error = NotFound(f"There is no feature {one.feature}. `flowplan status` lists them.")
+        error.facts = report
+        raise error
+    return show(as_json, report, lambda: status.status_text(report))
 
 
 @app.command()
