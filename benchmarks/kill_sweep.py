@@ -241,6 +241,15 @@ def run_trial(prepared, expected, trial):
     return problems if code else None
 
 
+def run_until_struck(prepared, expected, trial):
+    """A run may end before its kill is due, or another thread may make the write."""
+    for attempt in range(5):
+        sooner = trial._replace(delay=trial.delay / 10**attempt)
+        if (problems := run_trial(prepared, expected, sooner)) is not None:
+            break
+    return problems
+
+
 def reference(prepared, folder):
     """An undisturbed run: its outcome, and its writes."""
     box = copy_of(prepared, folder)
@@ -289,7 +298,7 @@ def sweep(options, folder):
     trials += some("full-disk", growing, options.full_disk)
     counts = Counter()
     with ProcessPoolExecutor(options.jobs, get_context("fork")) as pool:
-        results = pool.map(partial(run_trial, prepared, expected), trials)
+        results = pool.map(partial(run_until_struck, prepared, expected), trials)
         for number, (trial, problems) in enumerate(zip(trials, results, strict=True), 1):
             verdict = "missed" if problems is None else "FAILED" if problems else "resumed"
             counts[trial.fault, trial.commit, verdict] += 1
