@@ -37,7 +37,7 @@ def prompt_for(run: Run, phase_id: str, turn: Turn, *, with_brief: bool) -> str:
         later=[task for task in others if task.id not in progress.worked],
         has_edits=progress.checkpoint and progress.tree != run.repo.tree_of(str(progress.base)),
         base=(progress.base or "")[:12],
-        commands=[command for name in ("lint", "test") if (command := state.command(name))],
+        commands=[*state.inherited, *filter(None, map(state.command, ("lint", "test")))],
     )
     return f"{brief}\n{instructions}"
 

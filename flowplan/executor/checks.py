@@ -9,8 +9,9 @@ from flowplan.executor.rules import Check
 from flowplan.executor.run import Run
 from flowplan.executor.state import FINAL, Question, Trouble
 from flowplan.executor.workplace import Workplace, Worktree
+from flowplan.git.repo import listing
 from flowplan.project.files import read_json, write_json
-from flowplan.shell.failures import failure_names
+from flowplan.shell.failures import failure_names, new_lines, stopped_early
 from flowplan.shell.guard import Verdict, judge
 from flowplan.shell.runner import Result, run_command, tail
 
@@ -74,20 +75,24 @@ def run_check(run: Run, place: Workplace, phase_id: str, check: Check) -> None:
         run.note("refusals", handed_back=left_out, denied=[])
 
     place.refresh(str(progress.checkpoint))
-    clean = not place.strays()
+    strays = place.strays()
     final = phase_id == FINAL and state.is_final_command(check.command)
     limit = state.settings["final_timeout" if final else "verify_timeout"]
     if final:
         _build_for(run, place, check.command, str(progress.checkpoint))
     result = _execute(place, command, str(progress.checkpoint), limit)
     if result.passed:
-        return run.note("checked", **facts, result="passed", clean=clean, seconds=result.seconds)
+        beside = {"clean": not strays, "strays": listing(strays, 10)}
+        return run.note("checked", **facts, **beside, result="passed", seconds=result.seconds)
 
     output = tail(result.output)
+    if phase_id == FINAL and (leant_on := state.passed_beside.get(check.command)):
+        output += f"\n\nIt passed beside files that git ignores, which are not kept: {leant_on}"
     if final and not _is_a_tasks_check(run, check.command):
-        new = new_failures(result, _on_base(run, check.command, command, limit))
-        if new is None:
-            return run.note("checked", **facts, result="known", seconds=result.seconds)
+        before = _on_base(run, check.command, command, limit)
+        if (new := new_failures(result, before)) is None:
+            doubt = doubt_about(result, before)
+            return run.note("checked", **facts, result="known", doubt=doubt, seconds=result.seconds)
         if new:
             output += "\n\nNot failing before this work:\n" + "\n".join(sorted(new)[:30])
     ending = f"exited with {result.code}"
@@ -118,6 +123,18 @@ def new_failures(now: Result, before: Result) -> frozenset[str] | None:
     if named_before and not named:
         return frozenset()
     return named - named_before or None
+
+
+def doubt_about(now: Result, before: Result) -> str:
+    """Why a command that fails no worse than it did may still hide a new failure, if it may."""
+    if now.code is None or stopped_early(now.output):
+        why = "it stops before its end"
+    elif not failure_names(now.output):
+        why = "flowplan cannot read which of its checks fail"
+    else:
+        return ""
+    lines = "".join(f"\n    {line}" for line in new_lines(now.output, before.output)[-10:])
+    return f"{why}, so it may hide a new failure." + (lines and f" New in its output:{lines}")
 
 
 def passing_already(run: Run, place: Workplace, phase_id: str, commit: str) -> list[str]:

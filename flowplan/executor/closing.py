@@ -60,8 +60,7 @@ def _commit_here(run: Run, pathspecs: list[str], message: str) -> None:
         answer = checkout.commit_paths(run.repo, paths, message) if paths else None
     if answer and answer.code and checkout.uncommitted(run.repo, *pathspecs):
         said = tail(answer.out + answer.err, 300)
-        warning = f"The feature's documents are not committed, because git said: {said}"
-        run.note("noticed", notices={"warnings": [warning]})
+        workplace.warn(run, f"The feature's documents are not committed, because git said: {said}")
     run.note("documented", commit=run.repo.resolve("HEAD"))
 
 

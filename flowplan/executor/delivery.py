@@ -5,23 +5,27 @@ import shlex
 
 from flowplan.documents import features
 from flowplan.executor.run import Run
-from flowplan.executor.workplace import BYTECODE, delivery_installs
+from flowplan.executor.users_checkout import notice_checkout, users_files
+from flowplan.executor.workplace import delivery_installs, installed_into, warn
 from flowplan.git import checkout, commits, trees, worktrees
 from flowplan.git.checkout import InTheWay
 from flowplan.git.file_kinds import is_check_config, is_test
-from flowplan.git.repo import listing, literal
+from flowplan.git.repo import listing
 from flowplan.project.errors import Conflict
 
 
 def deliver(run: Run) -> None:
-    """Deliver, or replay onto a branch that moved, or halt the run having touched nothing."""
+    """Deliver; or have the result checked again on what the user has since committed; or halt."""
     state = run.state
     with run.checkout_lock():
+        if _merged_by_hand(run):
+            _take_up_merge(run)
+            return
         notice_checkout(run)
         try:
             if not state.here:
                 keep_on_branch(run, state.tip)
-            elif not (state.in_place or _merged_by_hand(run) or _into_checkout(run)):
+            elif not (state.in_place or _into_checkout(run)):
                 return
         except InTheWay as obstacle:
             paths = listing(obstacle.paths, 10)
@@ -34,14 +38,28 @@ def deliver(run: Run) -> None:
 
 
 class _Blocked(Exception):
-    """The cause, and what would remove it."""
+    """The cause, and what would remove it, unless only a merge can."""
 
 
 def _merged_by_hand(run: Run) -> bool:
     """After a blocked delivery, the user may have merged the branch themselves."""
-    kept = run.state.kept_on
-    merged = kept is not None and run.repo.is_ancestor(kept[1], "HEAD")
-    return merged and run.state.notices.get("blocked_tip") == [run.state.tip]
+    state = run.state
+    if not state.here or state.in_place or state.delivering or state.tip == state.base:
+        return False
+    offered = state.tip
+    if state.kept_on and state.notices.get("blocked_tip") == [state.tip]:
+        offered = state.kept_on[1]
+    return run.repo.is_ancestor(offered, "HEAD")
+
+
+def _take_up_merge(run: Run) -> None:
+    """No check has seen how the user resolved it, so the run goes on from what they now have."""
+    state, repo = run.state, run.repo
+    head = str(repo.resolve("HEAD"))
+    tip = head if state.commit else users_files(repo, head, state.ignored)
+    run.keep(f"merged/{state.tip[:12]}", state.tip)  # For `undo`.
+    run.keep("tip", tip)
+    run.note("merged_by_hand", tip=tip, head=head, branch=repo.branch())
 
 
 def _into_checkout(run: Run) -> bool:
@@ -56,7 +74,10 @@ def _into_checkout(run: Run) -> bool:
     if state.tip == state.base or (state.commit and repo.is_ancestor(state.tip, "HEAD")):
         return True
     if state.commit and head != state.base:
-        tip = commits.replay(repo, state.base, state.tip, str(head))
+        try:
+            tip = commits.replay(repo, state.base, state.tip, str(head))
+        except InTheWay as clash:
+            raise _Blocked(f"commits made since conflict in {listing(clash.paths, 10)}") from None
         run.keep("tip", tip)
         run.note("replayed", base=head, tip=tip)
         return False
@@ -68,7 +89,7 @@ def _into_checkout(run: Run) -> bool:
     return True
 
 
-def _halt(run: Run, cause: str, fix: str) -> None:
+def _halt(run: Run, cause: str, fix: str = "") -> None:
     state, repo = run.state, run.repo
     commit = state.tip
     if not state.commit and state.head:
@@ -82,11 +103,12 @@ def _halt(run: Run, cause: str, fix: str) -> None:
     branch = keep_on_branch(run, commit)
     _notice_result(run)
     run.note("noticed", notices={"blocked_tip": [state.tip]})
+    merge = f"`git merge {branch}`"
+    way = f"{fix}, or commit and {merge}" if fix else f"Run {merge} and resolve that"
     run.halt(
         Conflict(
             f"Not delivered: {cause}. Nothing was touched; the work is on branch {branch}.\n"
-            f"{fix}, or commit and `git merge {branch}`; "
-            f"then run `flowplan execute-plan {run.feature}`."
+            f"{way}; then run `flowplan execute-plan {run.feature}`."
         )
     )
 
@@ -107,31 +129,25 @@ def keep_on_branch(run: Run, commit: str) -> str:
     return name
 
 
-def notice_checkout(run: Run) -> None:
-    """An agent outside the guard's reach may have written there. That is reported, never reset."""
-    state = run.state
-    if state.in_place or state.delivering or state.deliveries:
-        return
-    now = trees.snapshot(run.repo, as_in=state.seen, frozen=[*literal(state.ignored), BYTECODE])
-    found = trees.changes(run.repo, state.seen, now)
-    changed = [change.path for change in found if not run.is_frozen(change.path)]
-    if run.repo.resolve("HEAD") != state.head:
-        changed.append("(HEAD moved)")
-    if changed != state.notices.get("checkout_changed", []):
-        run.note("noticed", notices={"checkout_changed": changed})
-
-
 def _notice_result(run: Run) -> None:
     state = run.state
-    found = trees.changes(run.repo, state.start, state.tip)
+    # Between two deliveries lie the user's own commits.
+    spans = [*state.deliveries, (state.base, state.tip)]
+    found = [change for span in spans for change in trees.changes(run.repo, *span)]
+    added = {change.path for change in found if change.status == "A"}
+    files = sorted({change.path for change in found})
     notices = {
-        "files": [change.path for change in found],
+        "files": files,
         "edited_checks": [
-            change.path
-            for change in found
-            if is_check_config(change.path) or (change.status != "A" and is_test(change.path))
+            path for path in files if is_check_config(path) or (path not in added and is_test(path))
         ],
-        "deleted": trees.deleted(run.repo, state.start, state.tip),
+        "deleted": sorted({path for span in spans for path in trees.deleted(run.repo, *span)}),
         "install": delivery_installs(run),
     }
     run.note("noticed", notices=notices)
+    if not (notices["install"] or state.command("setup")) and (folders := installed_into(run)):
+        where = listing(folders)
+        warn(
+            run,
+            f"The checks had packages added to {where} that no manifest lists, so you lack them.",
+        )

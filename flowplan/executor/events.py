@@ -17,7 +17,7 @@ def apply(runs: list[RunState], event: Entry) -> None:
     """`runs` are a feature's runs, oldest first."""
     kind = event["type"]
     if kind == "approved" and event["begins"]:
-        runs.append(RunState(**event["begins"]))
+        runs.append(RunState(**event["begins"], began=event.get("at", 0)))
     if kind == "undone":
         for run in runs:
             if run.id in event["runs"]:
@@ -114,6 +114,13 @@ def _replayed(run: RunState, event: Entry) -> None:
     _reopen_final(run)
 
 
+def _merged_by_hand(run: RunState, event: Entry) -> None:
+    run.deliveries.append((run.base, run.tip))
+    run.base = run.tip = event["tip"]
+    run.head, run.branch = event["head"], event["branch"]
+    _reopen_final(run)
+
+
 def _delivered(run: RunState, event: Entry) -> None:
     run.deliveries.append((run.base, run.tip))
     run.delivered = all(run.finished(phase_id) for phase_id in run.phases)
@@ -172,7 +179,7 @@ def _turn(run: RunState, progress: Progress, event: Entry) -> None:
 
 def _saved(run: RunState, progress: Progress, event: Entry) -> None:
     _move(progress, event)
-    progress.audited = False
+    progress.audited, progress.undone = False, event.get("undone", "")
 
 
 def _turn_ended(run: RunState, progress: Progress, event: Entry) -> None:
@@ -190,9 +197,11 @@ def _checked(run: RunState, progress: Progress, event: Entry) -> None:
         run.handed_back[event["command"]] = None
         run.unrun.add(event["command"])
     if event["result"] == "known":
-        run.known_failures.add(result)
+        run.known_failures[result] = event.get("doubt", "")
     elif event["result"] == "passed" and event["clean"]:
         run.passed.add(result)
+    if event["phase"] != FINAL:
+        run.passed_beside[event["command"]] = event.get("strays", "")
     progress.passed.add(result)
 
 
@@ -267,6 +276,7 @@ _RUN_EVENTS: dict[str, Callable[[RunState, Entry], None]] = {
     "refusals": _refusals,
     "noticed": lambda run, event: run.notices.update(event["notices"]),
     "replayed": _replayed,
+    "merged_by_hand": _merged_by_hand,
     "kept": _kept,
     "delivering": _delivering,
     "delivered": _delivered,

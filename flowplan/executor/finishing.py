@@ -2,6 +2,7 @@
 
 from flowplan.executor import closing, delivery, rules, workplace
 from flowplan.executor.run import Run
+from flowplan.executor.users_checkout import notice_checkout
 from flowplan.project.errors import Exit
 
 
@@ -15,7 +16,7 @@ def next_work(run: Run) -> rules.Start | rules.Wait | rules.Stop:
                 closing.close(run)
             case rules.Stop() if run.unfinished:
                 if step.code != Exit.CONFLICT:
-                    delivery.notice_checkout(run)
+                    notice_checkout(run)
                 workplace.sweep(run)
                 return step
             case rules.Start() | rules.Wait() | rules.Stop():

@@ -200,18 +200,18 @@ class PhaseWork:
             )
             self.note("failed", reason=reason, blameless=True)
             return False
-        checkpoint = self._store(tree, base)
-        self.note(event, checkpoint=checkpoint, tree=tree, **facts)
+        checkpoint, undone = self._store(tree, base), place.undo_hand_edits()
+        self.note(event, checkpoint=checkpoint, tree=tree, undone=listing(undone, 10), **facts)
         place.restore(checkpoint)
-        self._notice_undeliverable(place)
+        self._notice_undeliverable(place, undone)
         if self.id == FINAL:
             place.drop_strays()
         return True
 
-    def _notice_undeliverable(self, place: Workplace) -> None:
+    def _notice_undeliverable(self, place: Workplace, undone: list[str]) -> None:
         phase = self.run.state.phase(self.id)
         paths = [path for path in place.strays() if audit.names(phase, path)]
-        if paths := paths + place.edited_env_files():
+        if paths := paths + undone:
             names = listing(paths, 10)
             warn(
                 self.run, f"Phase {self.id} wrote to {names}, but ignored files are not delivered."

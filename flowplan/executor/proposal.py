@@ -50,6 +50,11 @@ class Proposal:
                 raise BadInput(
                     f"There is no phase {phase_id} to skip. Use one of {', '.join(known)}."
                 )
+            if self.outcome(phase_id) == "done":
+                raise BadInput(
+                    f"Phase {phase_id} is merged, so it cannot be skipped. To start again without "
+                    f"it, run `flowplan abandon {self.run.feature}` first."
+                )
 
     @property
     def needs(self) -> Literal["nothing", "yes", "person"]:
@@ -81,9 +86,12 @@ class Proposal:
 
     def text(self) -> str:
         commands = self.settings.commands
+        began = None if self.fresh else self.run.state
         shown = render(
             "approval",
             p=self,
+            here=began.here if began else self.settings.worktree_start == "here",
+            commit=began.commit if began else self.settings.commit,
             waves=[
                 [self.plan.phase(phase_id) for phase_id in wave] for wave in waves.waves(self.plan)
             ],

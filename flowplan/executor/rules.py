@@ -53,12 +53,13 @@ def next_for_run(run: RunState) -> Start | Wait | Deliver | Close | Stop:
         return Start(tuple(ready))
     if running:
         return Wait()
-    if not all(map(run.finished, run.phases)):
-        if run.partial and run.deliveries and run.base == run.tip:
-            return Stop(Exit.OK)
-        if not run.partial or run.base == run.tip:
-            return _stopped(run, list(run.phases))
     final = run.progress[FINAL]
+    if not all(map(run.finished, run.phases)):
+        nothing_new = run.base == run.tip
+        if not run.partial or (nothing_new and not run.deliveries):
+            return _stopped(run, list(run.phases))
+        if nothing_new and final.outcome == "done":
+            return Stop(Exit.OK)
     if final.outcome == "done":
         return Deliver()
     return Start((FINAL,)) if final.idle else _stopped(run, [FINAL])

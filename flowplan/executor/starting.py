@@ -9,9 +9,10 @@ from flowplan.documents import features, waves
 from flowplan.executor import paperwork, revision, trust
 from flowplan.executor.proposal import Proposal
 from flowplan.executor.run import Run
-from flowplan.executor.workplace import BYTECODE, warn
+from flowplan.executor.users_checkout import users_files
+from flowplan.executor.workplace import warn
 from flowplan.git import commits, remotes, trees
-from flowplan.git.repo import listing, literal
+from flowplan.git.repo import listing
 from flowplan.project.errors import BadInput, Conflict
 from flowplan.project.settings import Settings
 
@@ -73,10 +74,7 @@ def _beginning(proposal: Proposal, warnings: list[str]) -> dict[str, Any]:
     if repo.paths("ls-files", "--unmerged"):
         raise Conflict("The checkout is in the middle of a merge. Finish or abort it first.")
     head = repo.resolve("HEAD")
-    # Env files and packages are furnished, even where the user has forgotten to ignore them.
-    not_work = [*literal(proposal.ignored), BYTECODE]
-    files = trees.snapshot(repo, as_in=head or trees.empty(repo), frozen=not_work)
-    seen = head if head and repo.tree_of(head) == files else repo.store(files, head, "Your files")
+    seen = users_files(repo, head, proposal.ignored)
     elsewhere = _other_start(run, settings, warnings)
     base = elsewhere or (str(head) if settings.commit else seen)
     left_out = []

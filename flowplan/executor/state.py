@@ -60,6 +60,7 @@ class Progress:
     audited: bool = False
     conflicts: list[str] = field(default_factory=list)
     changed: bool = False
+    undone: str = ""  # Copies of ignored files that the last turn edited, and that were put back.
 
     turn: Turn | None = None
     trouble: Trouble | None = None
@@ -93,6 +94,7 @@ class RunState:
     commit: bool
     in_place: bool
     left_out: list[str]
+    began: float = 0
     ignored: list[str] = field(default_factory=list)
 
     # The approved copy.
@@ -110,7 +112,9 @@ class RunState:
 
     progress: dict[str, Progress] = field(default_factory=dict)
     passed: set[tuple[str, str]] = field(default_factory=set)  # With no stray file to lean on.
-    known_failures: set[tuple[str, str]] = field(default_factory=set)
+    passed_beside: dict[str, str] = field(default_factory=dict)  # A check, and such files.
+    # For each (command, tree) that failed on the base too: why a new failure may hide in it.
+    known_failures: dict[tuple[str | None, str | None], str] = field(default_factory=dict)
     handed_back: dict[str, None] = field(default_factory=dict)  # An ordered set.
     unrun: set[str] = field(default_factory=set)  # Checks that were handed back whole.
     denied: dict[str, None] = field(default_factory=dict)

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from flowplan.documents import record
+from flowplan.documents import record, waves
 from flowplan.executor import ownership, paperwork, rules
 from flowplan.executor.run import Run
 from flowplan.executor.state import FINAL, FINAL_COMMANDS, RunState
@@ -27,13 +27,20 @@ def _rows(run: Run, state: RunState) -> list[dict[str, Any]]:
 def _row(run: Run, state: RunState, phase_id: str, status: str) -> dict[str, Any]:
     phase, progress = state.phase(phase_id), state.progress[phase_id]
     checked = paperwork.checked_tasks(state, phase_id)
+    failing = (trouble := state.progress[FINAL].trouble) and trouble.key
     row = {
         "id": phase_id,
         "title": phase.title,
         "status": status,
         "checked": bool(checked),
         "weak": [task.id for task in checked if task.verify in progress.weak],
-        "unchecked": [task.id for task in phase.tasks if task not in checked and not task.manual],
+        "unchecked": [
+            task.id
+            for turn in rules.turns_of(phase)
+            for task in turn
+            if turn[-1] not in checked and not task.manual
+        ],
+        "broken": status == "done" and any(task.verify == failing for task in checked),
         "no_change": status == "done" and not progress.changed and progress.turns > 0,
         "model": progress.model,
         "repairs": progress.repairs,
@@ -41,7 +48,7 @@ def _row(run: Run, state: RunState, phase_id: str, status: str) -> dict[str, Any
     if status == "failed":
         output = tail(progress.trouble.output, 1500) if progress.trouble else ""
         row |= {"reason": mask(progress.reason, run.project), "output": mask(output, run.project)}
-        row["dependents"] = [key for key, needs in state.needs.items() if phase_id in needs]
+        row["dependents"] = [] if phase_id == FINAL else waves.dependents(state.plan, phase_id)
     if progress.question:
         row |= {
             "asks": progress.question.kind,
@@ -75,10 +82,21 @@ def summarize(run: Run) -> dict[str, Any]:
         "final_checks": final_checks(state),
         "plan_checks": [command for command in state.inherited if command not in state.unrun],
         **masked,
-        **{name: state.notices.get(name, []) for name in (*shown, "warnings")},
+        **{name: state.notices.get(name, []) for name in shown},
+        "warnings": [mask(text, run.project) for text in _warnings(state)],
         "left_out": state.left_out,
         "cost_usd": round(run.spent, 4),
     }
+
+
+def _warnings(state: RunState) -> list[str]:
+    found = list(state.notices.get("warnings", []))
+    for name in FINAL_COMMANDS:
+        if doubt := state.known_failures.get((state.command(name), state.progress[FINAL].tree)):
+            found.append(f"commands.{name} failed before this work too, but {doubt}")
+    if state.kind == "plan" and state.settings["commit"] != state.commit:
+        found.append(f"This run keeps commit={str(state.commit).lower()}, which it began with.")
+    return found
 
 
 def final_checks(state: RunState) -> dict[str, str]:

@@ -1,7 +1,6 @@
 """Where a phase's work is done: a worktree of the run's own, or the user's checkout."""
 
 import contextlib
-import filecmp
 import os
 import re
 import shlex
@@ -12,6 +11,8 @@ from itertools import chain
 from pathlib import Path
 
 from flowplan.executor import furnishing
+from flowplan.executor.furnishing.finding import holds_packages
+from flowplan.executor.furnishing.folders import is_same
 from flowplan.executor.ownership import AGENT
 from flowplan.executor.run import Run
 from flowplan.git import checkout, commits, trees, worktrees
@@ -82,8 +83,8 @@ class Workplace:
         """Ignored files that will not be delivered, and so must not be what makes a check pass."""
         return []
 
-    def edited_env_files(self) -> list[str]:
-        """Copies that no longer match the user's. They are put back before the next check."""
+    def undo_hand_edits(self) -> list[str]:
+        """Put back what an agent changed in the copies of the user's ignored files."""
         return []
 
     def drop_strays(self) -> None:
@@ -138,8 +139,7 @@ class Worktree(Workplace):
     @property
     def _given(self) -> set[str]:
         """What was furnished or set up, and so is nobody's work."""
-        installed = furnishing.Layer(_layer(self.run)).folders()
-        return {*self._notes["given"], *self.run.state.ignored, *installed}
+        return {*self._notes["given"], *self.run.state.ignored, *installed_into(self.run)}
 
     def enter(self, commit: str) -> None:
         worktrees.make_whole(self.repo)
@@ -164,23 +164,47 @@ class Worktree(Workplace):
         self.root.mkdir(parents=True, exist_ok=True)
 
     def refresh(self, commit: str) -> None:
-        if self._set_up_due(commit) or _layer(self.run).exists() or self.edited_env_files():
+        if self._set_up_due(commit) or _layer(self.run).exists() or self._stale_env_files():
             self.share_packages()
             self._furnish(commit)
 
-    def edited_env_files(self) -> list[str]:
-        return [
-            path
+    def _stale_env_files(self) -> bool:
+        return any(
+            (original := self.run.project.checkout / path).is_file()
+            and not is_same(original, self.top / path)
             for path in self.run.state.ignored
             if is_env_file(Path(path).name)
-            and (original := self.run.project.checkout / path).is_file()
-            and not ((copy := self.top / path).is_file() and filecmp.cmp(original, copy, False))
+        )
+
+    def undo_hand_edits(self) -> list[str]:
+        run = self.run
+        if not self._last_command.exists():
+            return []
+        # A build cache that was partly put back would be worse than either.
+        paths = [
+            path
+            for path in run.state.ignored
+            if holds_packages(self.top / path) or not _REMAKEABLE.search(path)
         ]
+        since = self._last_command.stat().st_mtime_ns
+        with run.lock("packages"):
+            undone = furnishing.undo_hand_edits(
+                run.project.checkout, self.top, paths, _layer(run), since
+            )
+        if not all(is_env_file(Path(path).name) for path in undone):  # Set-up may patch those.
+            write_json(self._git_folder / "flowplan.json", self._notes | {"set_up_at": []})
+        return undone
+
+    @property
+    def _last_command(self) -> Path:
+        """Touched when furnishing, set-up or a check ends. Later writes are an agent's."""
+        return self._git_folder / "flowplan-ran"
 
     def _furnish(self, commit: str) -> None:
         run = self.run
         layer = _layer(run) if self.with_installs else self._git_folder / "no-installs"
         furnishing.furnish(run.project.checkout, self.top, run.state.ignored, layer)
+        self._last_command.touch()
         if due := self._set_up_due(commit):
             self._set_up(due, commit)
 
@@ -188,6 +212,7 @@ class Worktree(Workplace):
         before, limit = set(chain(*self._untracked())), self.run.state.settings["final_timeout"]
         result = run_command(command, self.root, self.check_env, timeout=limit)
         self._hide_packages()
+        self._last_command.touch()
         made = {path.rstrip("/") for path in chain(*self._untracked()) if path not in before}
         given = sorted(made.union(self._notes["given"]))
         notes = {"given": given, "set_up_at": [commit] if result.passed else []}
@@ -273,6 +298,7 @@ class Worktree(Workplace):
     @contextlib.contextmanager
     def running_check(self, commit: str) -> Iterator[None]:
         yield
+        self._last_command.touch()
         self.restore(commit)
         self._fill_submodules()
 
@@ -365,6 +391,11 @@ def delivery_installs(run: Run) -> list[str]:
     state = run.state
     listed = install_commands(run, run.project.root, state.start, state.tip)
     return listed or ([] if state.command("setup") else furnishing.unlisted_installs(_layer(run)))
+
+
+def installed_into(run: Run) -> list[str]:
+    """The folders of packages that the run's phases have changed."""
+    return furnishing.Layer(_layer(run)).folders()
 
 
 def warn(run: Run, text: str) -> None:

@@ -37,7 +37,8 @@ def replay(repo: Repo, base: str, tip: str, onto: str) -> str:
         merged = trees.merge(repo, f"{commit}^", onto, commit)
         if merged.conflicts:
             raise InTheWay(merged.conflicts)
-        onto = make(repo, merged.tree, onto, message_of(repo, commit))
+        if merged.tree != repo.tree_of(onto):  # Else the user has picked it already.
+            onto = make(repo, merged.tree, onto, message_of(repo, commit))
     return onto
 
 

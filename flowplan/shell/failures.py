@@ -30,8 +30,31 @@ _FINDING_LINES = (
 )
 
 
+def stopped_early(output: str) -> bool:
+    """Whether pytest gave up before its last test, as with `-x` or an import error."""
+    return any(re.match(r"!+ (Interrupted: |stopping after )", line) for line in _lines(output))
+
+
+def new_lines(output: str, before: str) -> list[str]:
+    """For output that names no failures: lines that differ in more than numbers and folders."""
+
+    def shape(line: str) -> str:
+        return re.sub(r"\d+", "0", _gist(line))
+
+    def by_shape(lines: Counter[str]) -> Counter[str]:
+        return Counter(map(shape, lines.elements()))
+
+    now, then = Counter(_lines(output)), Counter(_lines(before))
+    extra = by_shape(now) - by_shape(then)
+    return [line[:200] for line in now - then if line and extra[shape(line)]]
+
+
+def _lines(output: str) -> list[str]:
+    return [line[:_LONGEST_LINE].rstrip() for line in _COLOUR.sub("", output).splitlines()]
+
+
 def failure_names(output: str) -> frozenset[str]:
-    lines = [line[:_LONGEST_LINE].rstrip() for line in _COLOUR.sub("", output).splitlines()]
+    lines = _lines(output)
     tests = [*_pytest(lines), *_jest(lines), *_go(lines)]
     tests += [found["name"] for found in _matches(_TEST_LINES, lines)]
     # One file can have the same finding twice, and a third is still news.

@@ -3,7 +3,7 @@
 import psutil
 import pytest
 
-from flowplan.executor.checks import new_failures
+from flowplan.executor.checks import doubt_about, new_failures
 from flowplan.shell.runner import Result
 from tests.support.sandbox import phase
 
@@ -24,6 +24,18 @@ def test_with_no_check_and_no_change_the_agent_is_asked_once_more(box):
     said = box.run("execute-plan", "--yes")
     assert (box.turns(1), box.turns(2)) == (["work", "work"], ["work"])
     assert "unchecked" in said and "no change" in said and "weak" in said
+
+
+def test_only_tasks_that_no_check_follows_are_named_and_a_merged_phase_is_not_skipped(box):
+    more = "- [ ] Second\n  <verify>test -f a</verify>\n- [ ] Third\n"
+    box.plan(phase(1, "First", more=more), phase(2, "Fail"), phase(3, "Then"), phase(4, "Last"))
+    box.agent("touch a; [ $FLOWPLAN_PHASE = 1 ]")
+    said = box.run("execute-plan", "--yes", code=1)
+    assert "(checks passed; no check follows 1.3)" in said and "without it: phase 3, 4" in said
+    assert "cannot be skipped" in box.run("execute-plan", "--skip", "1", code=2)
+
+    box.settings(commit=True)
+    assert "This run keeps commit=false" in box.run("execute-plan", "--partial")
 
 
 def test_editing_the_plan_the_settings_or_the_record_passes_nothing(box):
@@ -123,6 +135,20 @@ def test_a_new_failure_among_old_ones_is_repaired_and_the_old_are_reported(box):
     assert "test_new" in new and "test_old" not in new
     results = summary["final_checks"]
     assert results["test"] == results["lint"] == "already failing on the base"
+    (warning,) = summary["warnings"]
+    assert warning.startswith("commands.lint") and "may hide a new failure" in warning
+
+
+def test_what_an_old_failure_may_hide_is_said():
+    def doubt(now, before):
+        return doubt_about(Result(1, now, "", 0), Result(1, before, "", 0))
+
+    old = "broken: /tmp/a/case 1\ntook 12 ms\n"
+    assert "New in" not in doubt("broken: /tmp/b/case 1\ntook 9 ms\n", old)
+    assert doubt(old + "broken: /tmp/a/case 2\n", old).endswith(":\n    broken: /tmp/a/case 2")
+    named = "=== short test summary info ===\nERROR test_a.py\n"
+    cut_short = named + "!!! Interrupted: 1 error during collection !!!\n"
+    assert not doubt(named, named) and "stops before its end" in doubt(cut_short, cut_short)
 
 
 def test_the_base_is_built_before_its_tests_are_blamed(box):

@@ -81,6 +81,26 @@ def test_after_a_clash_the_printed_merge_finishes_the_job(box, commit):
 
 
 @pytest.mark.parametrize("commit", [False, True])
+def test_a_merge_by_hand_is_checked_before_the_run_closes(box, commit):
+    box.settings(commit=commit, max_verify_retries=0)
+    meanwhile(
+        box, "sed s/six/user/ shared > s; mv s shared; touch own; git add own; git commit -qam Mine"
+    )
+    said = box.run("execute-plan", "--yes", code=6)
+    assert ("commits made since conflict in shared" in said) == commit
+    box.git("config", "branch.main.mergeOptions", "-Xours")
+    follow(box, said, "git merge")
+
+    said = box.run("execute-plan", code=1)
+    assert "a check fails on the merged tree" in said and "checks passed" not in said
+
+    box.agent("echo agent >> shared")
+    assert box.json("execute-plan")["files"] == ["new", "shared"]
+    assert box.read("shared").endswith("user\nagent\n")
+    assert bool(box.git("status", "--porcelain", "shared")) != commit
+
+
+@pytest.mark.parametrize("commit", [False, True])
 def test_after_a_switch_the_printed_checkout_finishes_the_job(box, commit):
     box.settings(commit=commit)
     meanwhile(box, "git checkout -qb other")

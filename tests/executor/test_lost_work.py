@@ -117,9 +117,17 @@ def test_what_an_agent_does_to_the_checkout_is_reported_and_left(box):
     )
     summary = box.json("execute-plan", "--yes")
     assert "Add the answer" in box.prompt(1)
-    assert summary["checkout_changed"] == ["README.md", "(HEAD moved)"]
+    assert summary["checkout_changed"] == ["README.md"]
     assert box.read("README.md") == "astray\n" and box.exists("a")
     assert box.git("log", "-1", "--format=%s") == "Astray"
+
+
+def test_a_commit_in_the_checkout_is_reported_though_it_changes_no_file(box):
+    box.write("README.md", "Not ready.\n")
+    box.plan(phase(1, "Add a"))
+    box.agent('touch a; git -C "$CHECKOUT" commit -qam Astray')
+    summary = box.json("execute-plan", "--yes")
+    assert summary["checkout_changed"] == [f"commit {box.git('rev-parse', 'HEAD')[:7]}"]
 
 
 def test_submodules_are_there_and_an_edit_inside_one_never_vanishes(box, tmp_path):

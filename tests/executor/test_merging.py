@@ -143,5 +143,6 @@ def test_two_features_run_at_once_but_one_does_not_run_twice(box, commit):
         said = a.communicate()[0] + b.communicate()[0]
     assert (a.returncode, b.returncode) == (0, 0), said
     assert box.exists("a") and box.exists("b") and box.worktrees() == []
+    assert "Changed in your checkout" not in said
     if commit:
         assert box.git("status", "--porcelain") == "?? flow/.flowconfig"

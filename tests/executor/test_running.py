@@ -108,4 +108,5 @@ def test_a_check_cannot_lean_on_a_file_that_will_not_be_delivered(box):
     box.plan(phase(1, "Add it", "test -f a.gen"))
     box.agent("touch a.gen b.txt")
     summary = box.json("execute-plan", "--yes", code=1)
+    assert "which are not kept: a.gen" in summary["final"]["output"]
     assert summary["final"]["status"] == "failed"

@@ -94,6 +94,44 @@ def test_checks_see_the_users_ignored_files_and_the_worktrees_code(box):
     assert kept == ["A=mine\n", "mine\n", "pad\n"]
 
 
+def test_a_hand_edit_in_a_copy_passes_no_check_but_an_install_and_set_up_do(box):
+    box.write(".gitignore", "node_modules\ndata\nlocal.cfg\n")
+    site = make_venv(box).relative_to(box.root)
+    edited = ["node_modules/pad/index.js", f"{site}/old.py", "data/sample", "local.cfg"]
+    for name in (*edited, "node_modules/pad/patched.js", "node_modules/up/index.js", "data/gone"):
+        box.write(name, "mine\n")
+    make_wheel(box.outside, 1)
+    assert box.shell(["sh", "-c", '$PIP "$OUTSIDE"/*.whl; rm "$OUTSIDE"/*.whl']).returncode == 0
+    make_wheel(box.outside, 2)
+    edited += ["data/added"]
+    box.settings(
+        worktree_links="data,local.cfg",
+        commands_setup="echo set-up > node_modules/pad/patched.js",
+        commands_test="grep set-up node_modules/pad/patched.js && grep new node_modules/up/index.js"
+        ' && test -f data/gone && python -c "import gadget; assert gadget.VERSION == 2"',
+    )
+    box.plan(phase(1, "Fix it", f"grep -qs fixed own {' '.join(edited)}"))
+    box.agent(
+        f"""[ $FLOWPLAN_TURN = repair ] && exec echo fixed > own
+        echo fixed | tee {" ".join(edited)} node_modules/pad/patched.js; rm data/gone
+        echo new | tee node_modules/up/index.js node_modules/up/package.json
+        $PIP -U "$OUTSIDE"/*.whl"""
+    )
+
+    summary = box.json("execute-plan", "--yes")
+
+    assert box.turns() == [("1", "work"), ("1", "repair")]
+    assert summary["final_checks"]["test"] == "passed"
+    (warning,) = summary["warnings"]
+    assert all(name in warning and name in box.prompt(1, "repair") for name in edited)
+
+
+def test_a_package_that_no_manifest_lists_is_reported(box):
+    box.plan(phase(1, "Use it", "test -f node_modules/made/index.js"))
+    box.agent("mkdir -p node_modules/made; touch a node_modules/made/index.js")
+    assert "node_modules that no manifest lists" in box.run("execute-plan", "--yes")
+
+
 def test_set_up_runs_once_for_a_worktree_and_its_failure_spends_no_repair(box):
     setup = 'cat "$OUTSIDE/online" && pwd >> "$OUTSIDE/setups" && mkdir out && touch out/made'
     box.settings(commands_setup=setup)

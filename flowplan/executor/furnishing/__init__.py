@@ -8,7 +8,7 @@ cannot always be intercepted.
 from flowplan.executor.furnishing.finding import find_ignored, find_packages
 from flowplan.executor.furnishing.installers import install_commands, unlisted_installs
 from flowplan.executor.furnishing.layer import Layer
-from flowplan.executor.furnishing.placing import furnish, keep_installed
+from flowplan.executor.furnishing.placing import furnish, keep_installed, undo_hand_edits
 from flowplan.executor.furnishing.stash_stop import stash_stop
 from flowplan.executor.furnishing.variables import environment
 
@@ -21,5 +21,6 @@ __all__ = [
     "install_commands",
     "keep_installed",
     "stash_stop",
+    "undo_hand_edits",
     "unlisted_installs",
 ]

@@ -6,9 +6,9 @@ from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from urllib.parse import quote
 
-from flowplan.executor.furnishing import folders
+from flowplan.executor.furnishing import folders, hand_edits
 from flowplan.executor.furnishing.finding import OWN_FOLDER, holds_packages
-from flowplan.executor.furnishing.layer import Layer
+from flowplan.executor.furnishing.layer import Change, Layer
 from flowplan.executor.furnishing.outer_venv import STAND_IN, build_stand_in
 from flowplan.executor.furnishing.relocation import Relocation
 from flowplan.project.files import ignored_folder, write_atomic
@@ -70,6 +70,25 @@ class Copy:
         self._save(clean=True)
         return bool(written or removed)
 
+    def undo_hand_edits(self, since: int) -> list[str]:
+        """Put back what was changed after that moment, unless an installer did it."""
+        if not (self._is_there() and self._book.exists()):
+            return []
+        edits = set.union(*self._compare())
+        if edits and holds_packages(self._target):
+            edits = hand_edits.among(edits, self._baseline(), self._target, self._original)
+        undone = sorted(
+            name
+            for name in edits
+            if folders.is_direct(file := self._target / name, self._worktree)
+            and folders.changed_since(file, since)
+        )
+        for name in undone:
+            folders.remove(self._target / name)
+            if name in self._baseline() and (original := self._original(name)):
+                folders.place(original, self._target / name, name, self._relocation_of(name))
+        return [f"{self._folder}/{name}" for name in undone]
+
     def _is_there(self) -> bool:
         return self._target.is_dir() and not self._target.is_symlink()
 
@@ -115,6 +134,9 @@ class Copy:
         """The files that this worktree has itself written, and those it has removed."""
         if folders.signature(self._target) == self._ledger.clean:
             return set(), set()
+        return self._compare()
+
+    def _compare(self) -> tuple[set[str], set[str]]:
         before, now = self._baseline(), folders.inventory(self._target)
         touched = {name for name, stamp in now.items() if stamp != before.get(name)}
         written = {name for name in touched if name not in before or not self._is_as_given(name)}
@@ -122,17 +144,27 @@ class Copy:
 
     def _is_as_given(self, name: str) -> bool:
         """True of most files after `npm ci`, which writes everything again."""
-        givers = [c for c in self._changes if c.name in self._ledger.applied and name in c.written]
-        change = givers[-1] if givers else None
-        folder = change.files if change else self._source
-        file = self._target / name
-        if not folder or file.is_symlink() or not os.path.isfile(original := folder / name):
+        file, original = self._target / name, self._original(name)
+        if not original or file.is_symlink() or not original.is_file():
             return False
         content = None
         if Relocation.may_change(name):
-            relocation = change.relocation(self._worktree) if change else self._relocation(folder)
-            content = relocation.content(name, original)
+            content = self._relocation_of(name).content(name, original)
         return file.read_bytes() == (content or original.read_bytes())
+
+    def _giver(self, name: str) -> Change | None:
+        """The last install that wrote this file, if one did."""
+        applied = (c for c in reversed(self._changes) if c.name in self._ledger.applied)
+        return next((change for change in applied if name in change.written), None)
+
+    def _original(self, name: str) -> Path | None:
+        folder = change.files if (change := self._giver(name)) else self._source
+        return folder / name if folder and os.path.lexists(folder / name) else None
+
+    def _relocation_of(self, name: str) -> Relocation:
+        if change := self._giver(name):
+            return change.relocation(self._worktree)
+        return self._relocation(self._source or self._target)
 
     def _relocation(self, source: Path) -> Relocation:
         return Relocation(self._checkout, self._worktree, source, self._target)

@@ -1,6 +1,7 @@
 """Copying a folder of packages, and telling what has changed in it."""
 
 import fcntl
+import filecmp
 import hashlib
 import os
 import shutil
@@ -66,6 +67,16 @@ def remove(path: Path) -> None:
 def is_direct(path: Path, top: Path) -> bool:
     """False if a symlink on the way from `top` would carry a write to `path` somewhere else."""
     return os.path.realpath(path.parent) == str(top.resolve() / path.parent.relative_to(top))
+
+
+def is_same(original: Path, copy: Path) -> bool:
+    return copy.is_file() and filecmp.cmp(original, copy, shallow=False)
+
+
+def changed_since(path: Path, moment: int) -> bool:
+    """By the time that no program can set. A file that is gone has changed its folder."""
+    there = next(filter(os.path.lexists, (path, *path.parents)))
+    return there.lstat().st_ctime_ns > moment
 
 
 def inventory(folder: Path) -> Inventory:

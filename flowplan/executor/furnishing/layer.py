@@ -13,7 +13,7 @@ from flowplan.executor.furnishing.folders import NPM_INDEX, is_direct, place, re
 from flowplan.executor.furnishing.relocation import Relocation
 from flowplan.project.files import read_json, write_json
 
-_RECORD = re.compile(r"(?P<site>.*)/(?P<name>[^/-]+)-[^/]*\.dist-info/RECORD")
+RECORD = re.compile(r"(?P<site>.*)/(?P<name>[^/-]+)-[^/]*\.dist-info/RECORD")
 _NPM_PACKAGE = re.compile(r"((.*/node_modules/)?(@[^/]+/)?[^/]+)/package\.json")
 
 
@@ -63,11 +63,11 @@ class Change:
         if not own:
             return set()
         held = set(own)
-        ours = {found["name"].lower() for found in map(_RECORD.fullmatch, own) if found}
+        ours = {found["name"].lower() for found in map(RECORD.fullmatch, own) if found}
         for folder, names in ((target, own), (self.files, self.written)):
-            for record in filter(None, map(_RECORD.fullmatch, names)):
+            for record in filter(None, map(RECORD.fullmatch, names)):
                 if record["name"].lower() in ours:
-                    held |= _recorded(folder / record[0], record["site"])
+                    held |= recorded(folder / record[0], record["site"])
         packages = {found[1] for found in map(_NPM_PACKAGE.fullmatch, own) if found}
         packages |= own  # Such as a link to a workspace, where the other side has a folder.
         return held | {
@@ -106,7 +106,7 @@ class Layer:
         return self._path / quote(folder, safe="")
 
 
-def _recorded(record: Path, site: str) -> set[str]:
+def recorded(record: Path, site: str) -> set[str]:
     """The files of an installed Python distribution."""
     if not record.is_file():
         return set()

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from flowplan.executor.furnishing.copies import Copy
 from flowplan.executor.furnishing.finding import OWN_FOLDER, find_packages, is_built, tracked
-from flowplan.executor.furnishing.folders import is_direct, remove
+from flowplan.executor.furnishing.folders import changed_since, is_direct, is_same, remove
 from flowplan.executor.furnishing.layer import Layer
 from flowplan.executor.furnishing.outer_venv import STAND_IN, active_venv
 from flowplan.project.files import ignored_folder
@@ -24,9 +24,31 @@ def furnish(checkout: Path, worktree: Path, paths: list[str], layer: Path) -> No
         if source is None or source.is_dir():
             Copy(checkout, worktree, path, source, installs).refresh()
         elif source.is_file() and not (is_built(source) and (worktree / path).exists()):
-            remove(worktree / path)
-            (worktree / path).parent.mkdir(parents=True, exist_ok=True)
-            shutil.copy2(source, worktree / path)
+            _copy_file(source, worktree / path)
+
+
+def undo_hand_edits(
+    checkout: Path, worktree: Path, paths: list[str], layer: Path, since: int
+) -> list[str]:
+    """Put back, and name, what was edited in the copies after that moment. Installs stay."""
+    checkout, worktree = checkout.resolve(), worktree.resolve()
+    installs, undone = Layer(layer), []
+    sources = _sources(checkout, worktree, paths)
+    for path in _free(worktree, {*sources, *installs.folders()} - {STAND_IN}):
+        source, copy = sources.get(path), worktree / path
+        if source is None or source.is_dir():
+            if not is_built(copy):
+                undone += Copy(checkout, worktree, path, source, installs).undo_hand_edits(since)
+        elif not is_built(source) and changed_since(copy, since) and not is_same(source, copy):
+            _copy_file(source, copy)
+            undone.append(path)
+    return undone
+
+
+def _copy_file(source: Path, copy: Path) -> None:
+    remove(copy)
+    copy.parent.mkdir(parents=True, exist_ok=True)
+    shutil.copy2(source, copy)
 
 
 def keep_installed(checkout: Path, worktree: Path, paths: list[str], layer: Path) -> bool:
