@@ -6,8 +6,11 @@ from collections.abc import Iterator
 from itertools import pairwise
 
 from flowplan.documents.markdown import CHECKBOX, LOOSE_PHASE, OPEN_VERIFY, Document, Fence
-from flowplan.documents.phase_headings import Section, follows, id_key, read_heading
+from flowplan.documents.phase_headings import Section, follows, id_key, is_phase_word, read_heading
 from flowplan.documents.plan import Problem
+
+_BOLD_LINE = re.compile(r"[>#\s]*+\*\*phase [^*]++\*\*.{0,80}|>\s*+#.*", re.I)
+_NEARLY_A_PHASE = re.compile(r"\b(?P<word>[a-z]{4,7})\s?(?P<id>\d{1,3})\**\s?(?:[:：–—]|- )", re.I)
 
 
 def hidden_work(document: Document, sections: list[Section]) -> Iterator[Problem]:
@@ -20,6 +23,26 @@ def hidden_work(document: Document, sections: list[Section]) -> Iterator[Problem
         outside = (line for line in lines if line.checks and line.number not in inside)
         yield from (Problem(line.number, "warning", message) for line in outside)
     yield from _cut_short(document, sections)
+    yield from _not_quite_phases(document, sections)
+
+
+def _not_quite_phases(document: Document, sections: list[Section]) -> Iterator[Problem]:
+    """Lines that were meant to start one more phase, and have checkboxes under them."""
+    known = {id_key(i) for section in sections for i in (section.id, *section.inner_ids)}
+    inside = {at for section in sections for at in range(section.start, section.end)}
+    suspect = None
+    for at, line in enumerate(document.lines if sections else ()):
+        if line.box and suspect:
+            message = f'This is not read as a phase. To make it one, write "{suspect[1]}".'
+            yield Problem(suspect[0], "warning", message)
+            suspect = None
+        elif not line.fenced and not line.box and (line.level or _BOLD_LINE.fullmatch(line.text)):
+            # Inside a phase, a subheading belongs to it, whatever it says.
+            found = not (line.level and at in inside) and _NEARLY_A_PHASE.search(line.text[:200])
+            if found and id_key(found["id"]) not in known and is_phase_word(found["word"]):
+                suspect = line.number, f"{'#' * sections[0].level} Phase {found['id']}: Title"
+            elif line.level:
+                suspect = suspect if line.level > sections[0].level and at not in inside else None
 
 
 def _in_fences(document: Document, sections: list[Section]) -> Iterator[Problem]:

@@ -26,6 +26,7 @@ from flowplan.documents.task_lists import (
     SUPERPOWERS,
     TaskList,
     by_any_heading,
+    hidden_steps,
     recognise,
 )
 from flowplan.project import files
@@ -80,6 +81,11 @@ def import_tasks(path: Path) -> Imported:
         if not fence.closed and any(map(_STARTS_A_PHASE.match, fence.body)):
             raise BadInput(f"{path}, line {fence.line}: This code fence hides tasks. Close it.")
     warnings = [f"Line {problem.line}: {problem.message}" for problem in problems]
+    warnings += [
+        f"Line {line}: This step is inside a code fence, so it is kept as text, not as a task. "
+        "Close the fence before it, and import again."
+        for line in hidden_steps(found)
+    ]
     rest = outside_phases(found.lines, found.sections)
     if boxes := [line.number for line in rest if line.box]:
         warnings.append(

@@ -28,6 +28,7 @@ OPEN_VERIFY = re.compile(r"<verify\s{0,3}>", re.I)
 _CLOSE_VERIFY = re.compile(r"</verify\s{0,3}>", re.I)
 _INLINE = re.compile(r"\\[`<\\]|`+|<!--|</?verify\s{0,3}>|<verify(?=[\s/])", re.I)
 _QUOTED_CHECK = re.compile(r"[-*\s]*+`<verify>[^`]+</verify>`\s*", re.I)
+_CHECK_LINE = re.compile(r"\n[-* \t]*+<verify|</verify>[ \t]*+\n", re.I)
 _FRONT_MATTER = re.compile(
     r"---[ \t]*\n(?=[\w\"'-]+ ?:)(?:.*\n){1,200}?(?:---|\.\.\.)[ \t]*$", re.M
 )
@@ -185,6 +186,7 @@ class _Cutter:
         self.text, self.lines = text, lines
         self.starts = [0, *accumulate(len(row) + 1 for row in rows)]
         self.problems: list[Problem] = []
+        self.span_end = 0  # Of the last code span, which may have begun on an earlier line.
         self.opens = [found.start() for found in OPEN_VERIFY.finditer(text)]
         self.closes = [found.start() for found in _CLOSE_VERIFY.finditer(text)]
         self.comments = [found.start() for found in re.finditer("<!--", text)]
@@ -208,7 +210,8 @@ class _Cutter:
         while row < len(self.lines):
             line = self.lines[row]
             kept.append(line)
-            row = row + 1 if line.fenced or "<" not in line.text else self._cut_line(row) + 1
+            plain = line.fenced or ("<" not in line.text and "`" not in line.text)
+            row = row + 1 if plain else self._cut_line(row) + 1
         return kept
 
     def _cut_line(self, row: int) -> int:
@@ -220,13 +223,11 @@ class _Cutter:
         pieces, checks = [], []
         first_column = self.starts[row] + len(line.text) - len(line.text.lstrip())
         indent = line.indent + (2 if line.box else 0)
-        kept_from = at = self.starts[row]
+        kept_from, at = self.starts[row], max(self.starts[row], self.span_end)
         while found := _INLINE.search(self.text, at, self.starts[row + 1] - 1):
             at, end = found.end(), None
             if found[0].startswith("`"):
-                closer = self._next(self.ticks.get(len(found[0]), []), at)
-                if closer < self.starts[row + 1] - 1:
-                    at = closer + len(found[0])
+                at = self.span_end = self._span_end(row, at, len(found[0]))
             elif found[0] == "<!--":
                 end = self._comment_end(row, at, starts_line=found.start() == first_column)
             elif found[0].lower() == "<verify":
@@ -245,6 +246,24 @@ class _Cutter:
             line.text = " ".join([first.rstrip() or first, *filter(None, map(str.strip, rest))])
             line.cut, line.checks = True, tuple(checks)
         return row
+
+    def _span_end(self, row: int, at: int, width: int) -> int:
+        """Past the code span that opens before `at`; or `at`, if the backticks open none."""
+        closer = self._next(self.ticks.get(width, []), at)
+        if closer < (row_end := self.starts[row + 1] - 1):
+            return closer + width
+        if closer >= self._next(self.breaks, at):
+            return at
+        # A span may wrap, but a stray backtick must not swallow a check or a comment. So one that
+        # holds either needs a closer that ends a word, and a check on its own line is never in it.
+        after = self.text[closer + width : closer + width + 1]
+        closes = not self.text[closer - 1].isspace() and not after.isalnum()
+        opens = at < row_end and not self.text[at].isspace()
+        in_check = self._next(self.opens, at) < closer and (
+            self._next(self.closes, closer) < self._next(self.opens, closer)
+            or _CHECK_LINE.search(self.text, at, closer)
+        )
+        return closer + width if opens and closes and not in_check else at
 
     def _comment_end(self, row: int, at: int, starts_line: bool) -> int | None:
         end = self._next(self.comment_ends, at - 2)
@@ -282,7 +301,8 @@ def _command(inner: str, indent: int) -> str:
     first, _, rest = inner.partition("\n")
     if first.strip():
         margin = re.compile(rf"^(?: {{1,{indent}}}|\t)" if indent else "^", re.M)
-        command = f"{first}\n{margin.sub('', rest)}".strip()
+        placed = all(margin.match(row) for row in rest.split("\n") if row.strip())
+        command = f"{first}\n{margin.sub('', rest) if placed else rest}".strip()
     else:
         command = textwrap.dedent(rest).strip()
     # As shell, a command that is all in backticks would run its own output.

@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass, field
 
 from flowplan.documents.phase_fields import Field
-from flowplan.documents.phase_headings import PHASE_ID, Section, id_key
+from flowplan.documents.phase_headings import PHASE_ID, Section, id_key, is_phase_word
 from flowplan.documents.plan import Problem
 
 _ID = re.compile(PHASE_ID, re.I)
@@ -108,6 +108,8 @@ class DependencyReader:
         if not text and asides:
             text, asides = asides[0].strip(), []
         if none := _NONE.match(text):
+            if _is_bare_mention(rest := text[none.end() :].strip(" .")):  # "None, Phase 2"
+                self._add_mentions(at, rest, reading, strict=False)
             for remark in (text, *asides):
                 self._add_needed(at, remark, reading)
             return bool(none)
@@ -224,9 +226,4 @@ def _is_bare_mention(aside: str) -> bool:
 
 
 def _is_typo(word: str) -> bool:
-    """One slip of the hand away from "phase"."""
-    word = word.lower()
-    if word in ("phase", "phases"):
-        return False
-    shorter = {word[:at] + word[at + 1 :] for at in range(len(word))} | {word}
-    return bool(shorter & {"phase", "hase", "pase", "phse", "phae", "phas"}) and word[0] in "ph"
+    return is_phase_word(word) and word.lower() not in ("phase", "phases")

@@ -19,7 +19,13 @@ _FIELD = re.compile(
     r"|[*_]{0,3}\s*+$)(?P<value>.*)",
     re.I | re.S,
 )
-_BETWEEN_FIELDS = re.compile(r"[|｜·•]|(?<=\s)(?=\*\*[\w ]{1,30}(?:\*\*:|:\*\*))")
+_BETWEEN_FIELDS = re.compile(
+    r"[|｜·•]|<br\s?/?>|(?<=\s)(?=\*\*[\w ]{1,30}(?:\*\*:|:\*\*))"
+    r"|[,;] (?=(?:complexity|dependencies|depends on|prerequisites|files|covers):)",
+    re.I,
+)
+_CODE_SPAN = re.compile(r"`[^`]*+`")
+_LINK = re.compile(r"\[([^\[\]]++)\]\([^()\s]++\)")
 _COLON = re.compile("[:：]")
 _LABEL = re.compile(r"\*\*[^*]{1,40}(?:\*\*\s*[:：]|[:：]\*\*)")
 BULLET = re.compile(r"\s*+(?:[-*+]|\d{1,9}[.)])\s++")
@@ -49,7 +55,7 @@ def fields_on(line: Line) -> list[tuple[str, str]]:
     if not _COLON.search(text) and _BETWEEN_FIELDS.search(text):
         return []  # A table's header, such as "| File | Action |".
     parts: list[tuple[str, str]] = []
-    for part in _BETWEEN_FIELDS.split(text.replace(":**", ":** ")):
+    for part in _split(text.replace(":**", ":** "), _BETWEEN_FIELDS):
         if (found := _FIELD.match(part.strip())) and (_COLON.search(part) or part == text):
             parts.append((next(key for key in _KEYS if found[key]), found["value"].strip()))
         elif part.strip("-*+> \t"):
@@ -64,6 +70,13 @@ def fields_on(line: Line) -> list[tuple[str, str]]:
         else:
             merged.append((key, [value]))
     return [(key, ", ".join(values)) for key, values in merged]
+
+
+def _split(text: str, separator: re.Pattern[str]) -> list[str]:
+    """Never inside a code span, where a bar is a part of a path."""
+    masked = _CODE_SPAN.sub(lambda span: "`" * len(span[0]), text)
+    edges = [0, *(at for found in separator.finditer(masked) for at in found.span()), len(text)]
+    return [text[start:end] for start, end in zip(edges[::2], edges[1::2], strict=True)]
 
 
 def continuation(lines: list[Line], at: int, value: str) -> list[Line]:
@@ -98,7 +111,7 @@ def continuation(lines: list[Line], at: int, value: str) -> list[Line]:
 def read_complexity(value: str) -> int | None:
     """None if the value is not a complexity from 0 to 10."""
     number = r"(?<![\d.])(-?\d{1,6}(?:[.,]\d{1,6})?)"
-    value = value[:200].strip("*_`~≈[( ")
+    value = re.sub(r"^[^\w<>-]++", "", value[:200].strip("*_` "))
     words = re.findall(r"[a-z]+", value.lower().partition("(")[0])[:3]
     levels = [_COMPLEXITY_WORDS[word] for word in words if word in _COMPLEXITY_WORDS]
     found = re.search(rf"{number}\s*(?:/|out of)\s*(\d+)", value)
@@ -117,7 +130,7 @@ def read_files(items: list[str]) -> tuple[list[str], bool]:
     plain = True
     for item in items:
         if item.startswith("|"):  # A table's first column.
-            item, plain = item.strip("|").partition("|")[0], False
+            item, plain = _split(item.strip("|"), re.compile(r"\|"))[0], False
             if not re.search(r"[/.`]", item):
                 continue
         if "`" in item:
@@ -130,7 +143,8 @@ def read_files(items: list[str]) -> tuple[list[str], bool]:
                 if not described or re.fullmatch(r"[\w@./-]++", code) and re.search("[./]", code):
                     paths.append(code)
             continue
-        for part in re.split(r"[,;]|\sand\s", re.sub(r"\s\([^()]*\)", "", item)):
+        for part in re.split(r"[,;]|\sand\s", re.sub(r"\s\([^()]*\)", "", _LINK.sub(r"\1", item))):
+            part = re.sub(r"^\*\*([^*]++)\*\*", r"\1", part.strip())
             words = part.strip(" []\"'").split()
             named = [word.rstrip(":") for word in words if re.search(r"/|\.\w", word)]
             paths += words if len(words) == 1 else named[:1]

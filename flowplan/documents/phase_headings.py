@@ -28,20 +28,21 @@ PHASE_ID = (
     r"(?:\d{1,6}(?:[a-z]\d{0,3})?(?:\.(?:\d{1,6}[a-z]?|[a-z])){0,4}"
     rf"|{'|'.join(_WORDS)}|final|[ivx]{{2,5}}|[a-z]\d{{0,3}}(?:\.\d{{1,3}}){{0,2}})(?![a-z0-9])"
 )
+_DONE = r"(?:completed?|done|finished|in[ _-]progress|pending|not started|todo|wip|blocked)"
 _HEADING = re.compile(
-    r"(?:\W|_|\ufe0f|\d\ufe0f?\u20e3|:\w{1,30}:|\[(?:x|done|completed?)\]){0,12}?"
+    rf"(?:\W|_|ℹ|\d\ufe0f?\u20e3|:\w{{1,30}}:|\[(?:x|{_DONE})\]|</?a\b[^<>]{{0,200}}>){{0,12}}?"
     r"(?:\d{1,3}(?:\.\d{1,3}){0,3}[.):]?\s\W{0,8})?"
     rf"(?:(?P<final>final)\s+phase\b|phase(?:\s+#?|[-_#]?(?=\d))(?P<id>{PHASE_ID}(?:-\d{{1,3}}(?![\w-]))?))"
     r"(?P<rest>.*)",
     re.I | re.S,
 )
-_SEPARATOR = re.compile(r"[\s*_~]*+(?:[-–—:：.)|·•]++\s*+|(?=[(（\[])|$)")
-_DONE = r"(?:completed?|done|finished|in[ _-]progress|pending|not started|todo|wip|blocked)"
+_SEPARATOR = re.compile(r"[\s*_~]*+(?:`?(?!(?<=\s)\.\w)[-–—:：.)|·•]++\s*+|(?=[(（\[])|$)")
 _SIGNS = "✅✔✓☑❌⏳🚧🔄⬜🟢🟡🔴⏸\ufe0f"
-_SIGNS_THEN_COLON = re.compile(f"[{_SIGNS} ]++[:：]")
+_STATUS_THEN_COLON = re.compile(rf"(?:[{_SIGNS} ]|[(\[]{_DONE}[)\]])++(?=[:：])", re.I)
 _STATUS = re.compile(
-    rf"(?:[{_SIGNS}][{_SIGNS} ]*(?:[(\[]?(?i:{_DONE})[)\]]?)?"
-    rf"|[(\[][{_SIGNS} ]*(?i:{_DONE}|x)[{_SIGNS} ]*[)\]]|[-–—] {_DONE.upper()})[{_SIGNS} ]*$"
+    rf"(\*\*)?(?:[{_SIGNS}][{_SIGNS} ]*(?:[(\[]?(?i:{_DONE})[)\]]?)?"
+    rf"|[(\[][{_SIGNS} ]*(?i:{_DONE}|x)[{_SIGNS} ]*[)\]]|[-–—] {_DONE.upper()})"
+    rf"(?(1)\*\*)[{_SIGNS} ]*$"
 )
 _ABOUT_PHASES = re.compile(
     r"\b(?:check ?lists?|progress|track(?:er|ing)|status|verification|validation|test(?:s|ing)?"
@@ -79,13 +80,20 @@ def follows(phase_id: str, before: str) -> bool:
     return this.isdecimal() and last.isdecimal() and int(this) == int(last) + 1
 
 
+def is_phase_word(word: str) -> bool:
+    """Whether it is "phase", or one slip of the hand away from it."""
+    word = word.lower()
+    shorter = {word[:at] + word[at + 1 :] for at in range(len(word))} | {word}
+    return bool(shorter & {"phase", "hase", "pase", "phse", "phae", "phas"}) and word[0] in "ph"
+
+
 def read_heading(title: str) -> tuple[str, str, bool] | None:
     """The id and title that a heading gives a phase, and whether punctuation parts them."""
     found = _HEADING.match(title)
     if not found:
         return None
     phase_id, rest = found["id"] or found["final"], found["rest"]
-    rest = rest.lstrip(f"{_SIGNS} ") if _SIGNS_THEN_COLON.match(rest) else rest
+    rest = rest[status.end() :] if (status := _STATUS_THEN_COLON.match(rest)) else rest
     separator = _SEPARATOR.match(rest)
     if not separator and (rest[0] in "'’/+,&" or (phase_id.isalpha() and phase_id.islower())):
         return None

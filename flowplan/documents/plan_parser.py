@@ -11,7 +11,6 @@ from flowplan.documents.phase_body import read_body
 from flowplan.documents.phase_dependencies import DependencyReader
 from flowplan.documents.phase_headings import Section, find_phases
 from flowplan.documents.plan import Phase, Plan, Problem
-from flowplan.documents.task_lists import recognise
 from flowplan.project import files
 
 MAX_BYTES = 2 * 1024 * 1024
@@ -98,6 +97,8 @@ def _section_text(lines: list[Line], name: re.Pattern[str]) -> str:
 
 
 def _no_phases(document: Document) -> Problem:
+    from flowplan.documents.task_lists import recognise
+
     if found := recognise(document.lines):
         fix = f"This looks like a task list from {found.tool}: "
         fix += "run `flowplan import FILE --feature SLUG`."

@@ -1,6 +1,7 @@
 """Recognises other tools' task lists, and finds what stands for a phase in each."""
 
 import re
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from itertools import pairwise
 
@@ -19,8 +20,13 @@ _NUMBERED_HEADING = re.compile(rf"\W{{0,12}}{_NUMBER}{_TITLE}", re.I)
 _NUMBERED_TASK = re.compile(
     rf"\\?(?P<optional>\*(?=\s))?[\s*]*+{_NUMBER}(?=[.):\s*]){_TITLE}", re.I
 )
-_BARE_STEP = re.compile(r"(?:[-*]\s+)?(?=\*\*step\s*+\d)|#{2,6}\s++(?=\W{0,4}step\s*+\d)", re.I)
+_BARE_STEP = re.compile(
+    r" {0,3}(?:(?:[-*]|\d{1,3}\.)\s++)?(?=(?:\*\*|__)step\s*+\d|step \d{1,3}:)"
+    r"|#{2,6}\s++(?=\W{0,4}step\s*+\d)",
+    re.I,
+)
 _STEP = re.compile(r"\*\*step\s*+\d|^#+ step \d", re.I)
+_NUMBERED_STEP = re.compile(r"(?:- \[.\] )?\*\*step (\d{1,3})\b", re.I)
 _SPEC_KIT_TASK = re.compile(r"[\s*\[]*+T\d{3}")
 _KIRO_MARK = re.compile(r"[_*]Requirements?:\W{0,4}\d")
 
@@ -43,16 +49,14 @@ def recognise(lines: list[Line], hint: str | None = None) -> TaskList | None:
         KIRO: any(_KIRO_MARK.search(line.text) for line in shown),
         SUPERPOWERS: any(_STEP.search(line.text) for line in shown),
     }
-    without_boxes = set()  # The tools whose lists may be prose alone.
-    if not any(line.box for line in shown):
-        numbered = any(_SPEC_KIT_TASK.match(line.text.lstrip("-#✅ ")) for line in shown)
-        without_boxes = {SPEC_KIT if numbered else SUPERPOWERS}
+    # A list may be prose alone, even with a closing checklist.
+    numbered = any(_SPEC_KIT_TASK.match(line.text.lstrip("-#✅ ")) for line in shown)
+    in_prose = SPEC_KIT if numbered else SUPERPOWERS
     # Tools borrow each other's layouts, so one that fits the whole list beats one that fits a part.
     found = [
         task_list
         for tool in sorted(readers, key=lambda tool: (not marked.get(tool), tool != hint))
-        if (task_list := readers[tool](lines)).sections
-        and (_boxes(task_list) or tool in without_boxes)
+        if (task_list := readers[tool](lines)).sections and (_boxes(task_list) or tool == in_prose)
     ]
     if not found:
         return None
@@ -115,6 +119,21 @@ def _superpowers(lines: list[Line]) -> TaskList:
                 text = f"- [ ] {line.text[step.end() :]}"
                 lines[index] = replace(line, text=text, level=0, box=CHECKBOX.match(text))
     return TaskList(SUPERPOWERS, lines, sections)
+
+
+def hidden_steps(found: TaskList) -> Iterator[int]:
+    """The lines of steps that a broken fence has swallowed: each fills a gap in the numbering."""
+    for section in found.sections if found.tool == SUPERPOWERS else ():
+        steps = [
+            (line, int(step[1]))
+            for line in found.lines[section.start : section.end]
+            if (step := _NUMBERED_STEP.match(line.text))
+        ]
+        shown, last = {number for line, number in steps if not line.fenced}, 0
+        for line, number in steps:
+            if line.fenced and last and number == last + 1 and number not in shown:
+                yield line.number
+            last = last if line.fenced else number
 
 
 def _is_step(line: Line) -> bool:

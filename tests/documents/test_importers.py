@@ -196,3 +196,22 @@ def test_checks_files_and_dependencies_may_be_added():
 def test_any_other_change_is_a_complaint(old, new, named):
     (complaint,) = only_checks_added(parse_plan(BEFORE), parse_plan(BEFORE.replace(old, new)))
     assert named in complaint
+
+
+def test_steps_in_any_form_are_tasks_and_a_swallowed_one_is_named(tmp_path):
+    source = tmp_path / "plan.md"
+    source.write_text(
+        "## Task 1: A\n1. **Step 1: a**\nStep 2: b\n"
+        "## Task 2: B\n**Step 1: c**\n```py\n**Step 2: d**\n```sh\n```\n  **Step 3: e**\n"
+    )
+    imported = import_tasks(source)
+    assert [len(phase.tasks) for phase in parse_plan(imported.plan_text).phases] == [2, 2]
+    [warning] = imported.warnings
+    assert warning.startswith("Line 7: This step is inside a code fence")
+
+
+def test_tasks_of_prose_are_imported_despite_a_closing_checklist(tmp_path):
+    source = tmp_path / "plan.md"
+    source.write_text("## Task A: One\nDo it.\n## Task B: Two\nAnd this.\n## Done\n- [ ] Works\n")
+    phases = parse_plan(import_tasks(source).plan_text).phases
+    assert [(phase.id, phase.notes) for phase in phases] == [("A", "Do it."), ("B", "And this.")]

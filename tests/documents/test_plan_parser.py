@@ -343,3 +343,55 @@ def test_reading_a_plan_does_not_load_networkx():
         "assert 'networkx' not in sys.modules"
     )
     subprocess.run([sys.executable, "-c", code], check=True)
+
+
+@pytest.mark.parametrize(
+    "heading",
+    [
+        "ℹ️ Phase 2: X",
+        "[WIP] Phase 2: X",
+        '<a name="two"></a>Phase 2: X',
+        "`Phase 2`: X",
+        "Phase 2 [COMPLETED]: X",
+        "Phase 2: X **[COMPLETED]**",
+    ],
+)
+def test_decoration_hides_no_phase_and_is_no_part_of_its_title(heading):
+    plan = parse_plan(f"### Phase 1: A\n- [ ] a\n### {heading}\n- [ ] b\n")
+    assert [phase.heading for phase in plan.phases] == ["Phase 1: A", "Phase 2: X"]
+
+
+@pytest.mark.parametrize("line", ["**Phase 2: X**", "### Phse 2: X", "### (New) Phase 2 - X"])
+def test_what_is_nearly_a_phase_heading_is_pointed_out(line):
+    [problem] = parse_plan(f"### Phase 1: A\n- [ ] a\n\n{line}\n- [ ] b\n").problems
+    assert (problem.line, problem.severity) == (4, "warning")
+    assert "### Phase 2: Title" in problem.message
+
+
+@pytest.mark.parametrize(
+    ("task", "verify"),
+    [
+        ("Use `a\n  b` <verify>make</verify> and `c`", "make"),
+        ("Parse `a\n  b <verify>sample</verify>` too\n  <verify>make</verify>", "make"),
+        ("Parse `<verify>\n  tags` too\n  <verify>make</verify>", "make"),
+        ("A `stray\n  <verify>make</verify>\n  and another` one", "make"),
+        ("A `stray\n  one <verify>test -d `pwd`</verify>", "test -d `pwd`"),
+        ('Run\n  <verify>python -c "\nif x:\n    y\n"</verify>', 'python -c "\nif x:\n    y\n"'),
+    ],
+)
+def test_a_check_is_read_right_across_lines(task, verify):
+    plan = parse_plan(f"### Phase 1: A\n- [ ] {task}\n")
+    assert (plan.phases[0].tasks[0].verify, plan.errors) == (verify, [])
+
+
+@pytest.mark.parametrize(
+    "fields",
+    [
+        "**Complexity**: 🟢 3 | **Depends on**: Phase 1 | **Files**: `a|b.py`, `c.py`",
+        "Complexity: 3, Dependencies: None, Phase 1, Files: `a|b.py`, `c.py`",
+        "**Complexity**: 3<br>**Dependencies**: Phase 1\n**Files**:\n- `a|b.py`\n- [c.py](../c.py)",
+    ],
+)
+def test_fields_part_only_outside_code_spans(fields):
+    last = parse_plan(f"### Phase 1\n### Phase 2\n### Phase 3\n{fields}\n").phases[-1]
+    assert (last.complexity, last.depends_on, last.files) == (3, ("1",), ("a|b.py", "c.py"))
