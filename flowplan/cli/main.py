@@ -6,7 +6,6 @@ import json
 import os
 import sys
 
-from flowplan.cli.app import app
 from flowplan.cli.output import report_error
 from flowplan.project.errors import BadInput, Exit, FlowError
 
@@ -15,10 +14,13 @@ _INTERRUPTED = 130
 
 def main() -> None:
     gc.set_threshold(50_000)  # Importing makes many objects and no garbage.
+    from flowplan.cli.app import app
+
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # For a terminal that is not UTF-8.
     as_json = "--json" in sys.argv[1:]
     try:
+        _require_text(sys.argv[1:])
         code = app(standalone_mode=False, prog_name="flowplan")
     except KeyboardInterrupt:
         code = _INTERRUPTED
@@ -35,6 +37,14 @@ def main() -> None:
             print(json.dumps({"error": stopped, "code": code}, indent=2))
     gc.freeze()  # Nothing needs collecting on the way out.
     sys.exit(int(code or 0))
+
+
+def _require_text(words: list[str]) -> None:
+    """Bytes that Python could not decode would spoil every document that they reached."""
+    try:
+        "".join(words).encode()
+    except UnicodeEncodeError:
+        raise BadInput("An argument is not UTF-8 text. Set your terminal to UTF-8.") from None
 
 
 def _explained(error: Exception) -> FlowError:

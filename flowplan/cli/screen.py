@@ -92,7 +92,7 @@ class _View:
         with self.run.reading:
             state, rows = self.run.state, []
             for key, status in rules.statuses(state, alive=True).items():
-                name = "Final checks" if key == FINAL else f"Phase {key}: {state.phases[key].title}"
+                name = "Final checks" if key == FINAL else state.phases[key].heading
                 doing = self._doing(key, with_tools).strip() if status == "running" else ""
                 rows.append((status, printable(name), printable(doing)))
         return rows

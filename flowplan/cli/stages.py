@@ -109,7 +109,7 @@ def auto(
 
 @app.command("import")
 def import_(
-    file: Annotated[Path, typer.Argument(help="The other tool's tasks.md or plan.")],
+    file: Annotated[str, typer.Argument(help="The other tool's tasks.md or plan.")],
     feature: Annotated[str, typer.Option(metavar="SLUG", help="The feature's name.")],
     add_checks: Annotated[
         bool, typer.Option("--add-checks", help="Have an agent add checks, files and dependencies.")
@@ -118,4 +118,5 @@ def import_(
     as_json: Json = False,
 ) -> int:
     """Make a plan of a task list. It reads Spec Kit, OpenSpec, Kiro and superpowers."""
-    return climb(lambda ladder: ladder.import_plan(file, feature, add_checks), as_json, yes)
+    source = Path(file.removeprefix("@"))
+    return climb(lambda ladder: ladder.import_plan(source, feature, add_checks), as_json, yes)

@@ -29,7 +29,7 @@ class Document(NamedTuple):
 
     @property
     def archived(self) -> bool:
-        return self.path.parent.name == "archive"
+        return self.path.parts[-2:-1] == ("archive",)
 
 
 def slug_for(request: str) -> str:
@@ -81,9 +81,10 @@ def documents(project: Project, feature: str | None = None) -> list[Document]:
     """Oldest version first. Of one version, the archived copy comes before the live one."""
     found = []
     for folder in ("archive", *FOLDERS.values()):
-        names = os.listdir(project.flow / folder) if (project.flow / folder).is_dir() else []
+        place = project.flow / folder
+        names = os.listdir(place) if place.is_dir() else []
         for name in sorted(name for name in names if (feature or "") in name):
-            document = document_at(project.flow / folder / name)
+            document = document_at(place / name)
             belongs = document and folder in ("archive", FOLDERS[document.kind])
             if document and belongs and feature in (None, document.feature):
                 found.append(document)

@@ -60,7 +60,7 @@ def _continuation(lines: list[Line], at: int, has_text: bool) -> Iterator[str]:
 
 def check_plan(plan: Plan, requirements: dict[str, str] | None) -> list[Problem]:
     """Every problem, by line. `requirements` is None when there is no discovery to compare."""
-    problems = [*plan.problems, *_coverage(plan, requirements), *_tests_not_last(plan)]
+    problems = [*plan.problems, *coverage(plan, requirements), *_tests_not_last(plan)]
     if not plan.errors:
         problems += _shared_files(plan)
     return sorted(problems, key=lambda problem: problem.line)
@@ -112,7 +112,7 @@ def _phase_report(phase: Phase) -> dict[str, Any]:
     }
 
 
-def _coverage(plan: Plan, requirements: dict[str, str] | None) -> Iterator[Problem]:
+def coverage(plan: Plan, requirements: dict[str, str] | None) -> Iterator[Problem]:
     covering = [phase for phase in plan.phases if phase.covers]
     if requirements is None or not covering:
         return

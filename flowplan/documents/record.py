@@ -5,8 +5,10 @@ output.
 """
 
 import json
+import re
 import time
 from collections import defaultdict
+from collections.abc import Callable, Iterator
 
 from flowplan.project import journal
 from flowplan.project.errors import BadInput
@@ -15,6 +17,9 @@ from flowplan.project.layout import Project
 
 FORMAT = 1
 _REQUIRED = {"feature": (str,), "type": (str,), "id": (str,), "at": (int, float)}
+# The search is quick because it starts at a rare letter, and not at the quote.
+_NOT_OF_A_PHASE = re.compile(rb'ype":\s*+"(?!phase")')
+_BLOCK_BYTES = 64 * 1024
 
 
 def note(project: Project, feature: str, kind: str, key: str, **facts: object) -> None:
@@ -36,8 +41,11 @@ def history(project: Project, feature: str) -> list[Entry]:
 
 def milestones(project: Project) -> dict[str, list[Entry]]:
     """Every feature's lines, less those of single phases, which are most of the file."""
-    lines = _content(project).split(b"\n")
-    return _by_feature(project, [line for line in lines if b'"type": "phase"' not in line])
+
+    def find(block: bytes, start: int) -> int:
+        return found.start() if (found := _NOT_OF_A_PHASE.search(block, start)) else -1
+
+    return _by_feature(project, _lines(project, find))
 
 
 def last(entries: list[Entry], *kinds: str) -> Entry | None:
@@ -45,21 +53,23 @@ def last(entries: list[Entry], *kinds: str) -> Entry | None:
 
 
 def _mentioning(project: Project, value: str) -> dict[str, list[Entry]]:
-    """Finding the lines is far quicker than parsing them all."""
-    data, wanted = _content(project), json.dumps(value).encode()
-    lines, end = [], 0
-    while (found := data.find(wanted, end)) >= 0:
-        end = data.find(b"\n", found)
-        lines.append(data[data.rfind(b"\n", 0, found) + 1 : end])
-    return _by_feature(project, lines)
+    wanted = json.dumps(value).encode()
+    return _by_feature(project, _lines(project, lambda block, start: block.find(wanted, start)))
 
 
-def _content(project: Project) -> bytes:
-    data = project.record_file.read_bytes() if project.record_file.exists() else b""
-    return data + b"\n"
+def _lines(project: Project, find: Callable[[bytes, int], int]) -> Iterator[bytes]:
+    """Those in which `find` finds something. That is far quicker than parsing them all."""
+    if not project.record_file.exists():
+        return
+    with project.record_file.open("rb") as file:
+        while block := file.read(_BLOCK_BYTES):
+            block, end = b"".join([block, file.readline(), b"\n"]), 0
+            while (found := find(block, end)) >= 0:
+                end = block.find(b"\n", found)
+                yield block[block.rfind(b"\n", 0, found) + 1 : end]
 
 
-def _by_feature(project: Project, lines: list[bytes]) -> dict[str, list[Entry]]:
+def _by_feature(project: Project, lines: Iterator[bytes]) -> dict[str, list[Entry]]:
     found: dict[str, dict[str, Entry]] = defaultdict(dict)
     for entry in journal.parse(lines):
         if isinstance(entry.get("v"), int) and entry["v"] > FORMAT:

@@ -5,6 +5,7 @@ from typing import Literal
 from flowplan.documents.findings import Finding
 from flowplan.executor import trust
 from flowplan.executor.proposal import Proposal
+from flowplan.executor.run import Run
 from flowplan.ladder import (
     authoring,
     executing,
@@ -45,12 +46,23 @@ def start(project: Project, text: str, feature: str | None, *, slash: bool = Fal
     return one
 
 
+def take_on(project: Project, assignment: Assignment, request: str) -> None:
+    """With autopilot=true, a stage that is typed goes on to the next by itself."""
+    words = {"request": request} if assignment.stage == "discovery" else {}
+    notes.update(Run(project, assignment.feature), chain=True, **words)
+
+
+def is_under_way(one: Standing, request: str) -> bool:
+    """Whether these very words started a chain that has not ended."""
+    return one.chained and notes.read(one.run).get("request") == request
+
+
 def _require_same_request(one: Standing, text: str) -> None:
     """The chain goes by the documents, so a new request under an old name would be lost."""
-    if not one.newest("discovery"):
+    if not (one.newest("discovery") or one.delivery):
         return
     request = notes.read(one.run).get("request")
-    if request != text and (one.next == "done" or (one.chained and request)):
+    if request != text and (one.due == "done" or (one.chained and request)):
         raise BadInput(
             f"{one.feature} exists, and was not started with these words. Continue it with "
             f"`flowplan auto {one.feature}`, or give this request another name with --feature."
@@ -95,7 +107,7 @@ def next_link(project: Project, feature: str, inline_bytes: int) -> Link:
 
 def assignment_for(one: Standing, inline_bytes: int) -> Assignment | None:
     """The next stage's, if that stage writes a document."""
-    match one.next:
+    match one.due:
         case "discovery":
             plan = one.newest("plan")
             request = notes.read(one.run).get("request") or (plan and f"@{plan.path}")
@@ -116,9 +128,12 @@ def instructions(one: Standing) -> str:
         return unfinished.prompt
     if one.exists and (assignment := assignment_for(one, 0)):
         return assignment.prompt
-    if one.next == "execute-plan":
-        return f"Only the user can approve a plan. Ask them to run /execute-plan {one.feature}."
-    if one.next == "done":
+    if one.due == "execute-plan":
+        return (
+            one.plan_fault
+            or f"Only the user can approve a plan. Ask them to run /execute-plan {one.feature}."
+        )
+    if one.due == "done":
         return closing_words(project, one.feature)
     raise NotFound(f"There is no feature {one.feature}. `flowplan status` lists them.")
 

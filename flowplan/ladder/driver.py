@@ -75,7 +75,9 @@ class Driver:
                 raise
             chain.require_confirmed(self.project, True, keys)
 
-    def write(self, assignment: Assignment, *, name_next: bool = True) -> None:
+    def write(
+        self, assignment: Assignment, *, name_next: bool = True, then_plan: bool = False
+    ) -> None:
         """Have an agent write a document, until it can be accepted."""
         project, run = self.project, Run(self.project, assignment.feature)
         ownership.refuse_agents(project, "start a stage")
@@ -94,10 +96,10 @@ class Driver:
                     self._report_other_writes(run, assignment, before)
             self.result |= (accepted := authoring.accept(project, assignment))
         status.write_state(project)
-        quick = bool(assignment.facts.get("quick"))
-        chained = self.autopilot or quick or not name_next
+        then_plan |= bool(assignment.facts.get("quick"))
+        chained = self.autopilot or then_plan or not name_next
         self.screen.say(authoring.accepted_text(project, accepted | {"chained": chained}))
-        if quick:
+        if then_plan:
             self.write(stages.plan(proofs.standing(project, assignment.feature)))
 
     def _converse(self, run: Run, assignment: Assignment) -> None:

@@ -1,5 +1,6 @@
 """From a feature, or from a review's findings, to a proposal for a run."""
 
+import re
 from collections.abc import Sequence
 from typing import Any
 
@@ -32,7 +33,8 @@ def for_plan(one: Standing, skip: Sequence[str] = ()) -> Proposal | None:
         proofs.require(one, "execute-plan")
     if one.delivery:
         return None
-    phases = [part.strip() for text in skip for part in text.split(",")]
+    typed = (part.strip() for text in skip for part in text.split(","))
+    phases = [re.sub(r"(?i)^phase\s*", "", part) for part in typed]
     return propose(one.run, load_settings(one.run.project), phases)
 
 

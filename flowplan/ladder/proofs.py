@@ -3,17 +3,18 @@
 from collections import defaultdict
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from flowplan.documents import features, record
 from flowplan.documents.features import LOCAL, Document
 from flowplan.documents.plan import Plan
 from flowplan.documents.plan_parser import read_plan
 from flowplan.executor.run import Run
-from flowplan.executor.state import Question
+from flowplan.executor.state import Question, RunState
 from flowplan.ladder import notes
 from flowplan.ladder.assignment import Assignment
 from flowplan.project.errors import BadInput, NotFound, Refused
+from flowplan.project.files import read_text
 from flowplan.project.journal import Entry
 from flowplan.project.layout import Project
 
@@ -34,34 +35,53 @@ class Proof(NamedTuple):
 class Standing:
     """One feature's place on the ladder."""
 
-    run: Run
+    project: Project
+    feature: str
     documents: list[Document]
     entries: list[Entry]
+    # True spares a listing the search for a journal and notes, which most features lack.
+    elsewhere: bool = False
+
+    @cached_property
+    def run(self) -> Run:
+        return Run(self.project, self.feature)
 
     @property
-    def feature(self) -> str:
-        return self.run.feature
+    def worked_on_here(self) -> bool:
+        return not self.elsewhere and self.run.folder.exists()
+
+    @property
+    def _runs(self) -> list[RunState]:
+        return [] if self.elsewhere else self.run.history
+
+    @property
+    def _notes(self) -> dict[str, Any]:
+        return {} if self.elsewhere else notes.read(self.run)
+
+    @property
+    def _unfinished(self) -> bool:
+        return not self.elsewhere and self.run.unfinished
 
     @property
     def exists(self) -> bool:
         if self.feature.startswith(LOCAL):  # Listed only while something is left to do.
-            return self.run.unfinished or self.asks
+            return self._unfinished or self.asks
         written = self.newest("discovery") or self.newest("plan")
-        return bool(written or self.entries or self.run.history or self.chained or self.asks)
+        return bool(written or self.entries or self._runs or self.chained or self.asks)
 
     @property
     def chained(self) -> bool:
-        return bool(notes.read(self.run).get("chain"))
+        return bool(self._notes.get("chain"))
 
     @property
     def questions(self) -> dict[str, Question]:
         """What its phases ask of a person."""
-        progress = self.run.state.progress if self.run.unfinished else {}
+        progress = self.run.state.progress if self._unfinished else {}
         return {key: phase.question for key, phase in progress.items() if phase.question}
 
     @property
     def asks(self) -> bool:
-        remembered = notes.read(self.run)
+        remembered = self._notes
         return bool(self.questions or remembered.get("question") or remembered.get("publishing"))
 
     def newest(self, kind: str) -> Document | None:
@@ -72,6 +92,28 @@ class Standing:
         document = self.newest("plan")
         return read_plan(document.path) if document else None
 
+    @cached_property
+    def plan_fault(self) -> str | None:
+        """What must be mended before the newest plan can start."""
+        document = self.newest("plan")
+        if not document or self.delivery or self._unfinished or not self.plan:
+            return None
+        where = self.project.show(document.path)
+        errors = self.plan.errors
+        if not errors and any(phase.covers for phase in self.plan.phases):
+            from flowplan.documents.plan_check import coverage, requirements
+
+            discovery = self.newest("discovery")
+            found = coverage(
+                self.plan, requirements(read_text(discovery.path)) if discovery else None
+            )
+            errors = [problem for problem in found if problem.severity == "error"]
+        return (
+            f"Mend the plan first. {where}:{errors[0].line}: {errors[0].message}"
+            if errors
+            else None
+        )
+
     def proof(self, stage: str) -> Proof:
         name = self.feature
         match stage:
@@ -81,7 +123,7 @@ class Standing:
             case "create-plan":
                 where = f"flow/plans/plan_{name}_v<N>.md with at least one phase"
                 # An approved copy outlasts a stash or a branch switch that takes the file away.
-                copy_only = self.run.unfinished and not self.newest("plan")
+                copy_only = self._unfinished and not self.newest("plan")
                 return Proof(copy_only or bool(self.plan and self.plan.phases), where, "content")
             case "execute-plan":
                 ran = record.last(self.entries, "phase", "delivered") is not None
@@ -93,10 +135,10 @@ class Standing:
     def delivery(self) -> Entry | None:
         """The record's line for the last delivery, if that covers the newest plan."""
         plan, last = self.newest("plan"), record.last(self.entries, "delivered", "undone")
-        if not plan or not last or last["type"] == "undone" or self.run.unfinished:
+        if not plan or not last or last["type"] == "undone" or self._unfinished:
             return None
         # This clone's journal knows better than a line in a file that agents can reach.
-        if any(state.id == last["run"] and not state.delivered for state in self.run.history):
+        if any(state.id == last["run"] and not state.delivered for state in self._runs):
             return None
         versions = (e.get("plan") for e in self.entries if e["type"] == "delivered")
         return last if plan.version in versions else None
@@ -105,9 +147,9 @@ class Standing:
     def reviewed(self) -> bool:
         last = record.last(self.entries, "reviewed")
         current = not last or (self.delivery and last["run"] == self.delivery["run"])
-        writing = notes.read(self.run).get("writing") or {}
+        writing = self._notes.get("writing") or {}
         unjudged = writing.get("stage") == "review-code" and Assignment(**writing).written(
-            self.run.project
+            self.project
         )
         return self.proof("review-code").found and bool(current) and not unjudged
 
@@ -118,7 +160,7 @@ class Standing:
     @cached_property
     def next(self) -> str:
         """The lowest rung without proof, or "done"."""
-        if self.run.unfinished:
+        if self._unfinished:
             return "execute-plan"
         discovery, plan = self.newest("discovery"), self.newest("plan")
         if not discovery:
@@ -131,24 +173,29 @@ class Standing:
         return "done" if self.reviewed else "review-code"
 
     @property
+    def due(self) -> str:
+        """The next stage, except that a plan written by hand and delivered needs no discovery."""
+        if self.next == "discovery" and self.delivery:
+            return "done" if self.reviewed else "review-code"
+        return self.next
+
+    @property
     def in_flight(self) -> bool:
-        if self.entries and self.entries[-1]["type"] == "abandoned" and not self.run.unfinished:
+        if self.entries and self.entries[-1]["type"] == "abandoned" and not self._unfinished:
             return False
         # Archived with no record: finished before this tool kept one.
         live = any(not doc.archived and doc.kind != "review" for doc in self.documents)
-        if not (live or self.entries or self.run.folder.exists()):
+        if not (live or self.entries or self.worked_on_here):
             return False
         try:
-            # A plan written by hand has no discovery, and needs none once it is reviewed.
-            over = self.delivery and self.reviewed and self.next in ("done", "discovery")
-            return self.exists and (not over or self.chained or self.asks)
+            return self.exists and (self.due != "done" or self.chained or self.asks)
         except BadInput:
             return True  # Its plan cannot be read, which its own commands will say.
 
 
 def standing(project: Project, feature: str) -> Standing:
     documents = features.documents(project, feature)
-    return Standing(Run(project, feature), documents, record.history(project, feature))
+    return Standing(project, feature, documents, record.history(project, feature))
 
 
 def everything(project: Project) -> list[Standing]:
@@ -159,7 +206,9 @@ def everything(project: Project) -> list[Standing]:
     local = {path.name for path in project.state.glob("features/*")}
     entries = record.milestones(project)
     names = sorted(documents.keys() | local, key=lambda name: (name not in local, name))
-    found = (Standing(Run(project, name), documents[name], entries[name]) for name in names)
+    found = (
+        Standing(project, name, documents[name], entries[name], name not in local) for name in names
+    )
     return [one for one in found if one.exists]
 
 
@@ -220,7 +269,7 @@ def resolve(project: Project, text: str | None) -> Standing:
     if text:
         return named(project, text)
     flying = in_flight(project)
-    flying = [one for one in flying if one.run.folder.exists()] or flying
+    flying = [one for one in flying if one.worked_on_here] or flying
     if len(flying) > 1:
         names = ", ".join(one.feature for one in flying[:20])
         raise BadInput(f"Several features are in flight: {names}. Name one.")

@@ -153,7 +153,7 @@ def is_due(one: Standing) -> bool:
     runs = _plan_runs(one)
     if not (runs and runs[-1].commit and runs[-1].settings["push"]):
         return False
-    too_early = one.chained and one.next != "done"  # Autopilot publishes after the review.
+    too_early = one.chained and one.due != "done"  # Autopilot publishes after the review.
     settled = notes.read(one.run).get("settled") == runs[-1].top
     return bool(load_settings(one.run.project).push) and not (too_early or settled)
 
@@ -222,7 +222,7 @@ def publish(publication: Publication) -> dict[str, Any]:
         declined=False,
         settled=publication.runs[-1].top,
         published=where | {"pull": url},
-        chain=one.chained and one.next != "done",
+        chain=one.chained and one.due != "done",
     )
     return publication.as_json() | {"pushed": commit, "pull_request": url}
 

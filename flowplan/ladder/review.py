@@ -63,7 +63,8 @@ def _executed(project: Project) -> list[Standing]:
 def assign(project: Project, changes: Changes, inline_bytes: int) -> Assignment:
     one = proofs.standing(project, changes.name)
     is_feature = not changes.name.startswith(LOCAL)
-    rows = phase_rows(one.run) if is_feature and one.run.history else []
+    plan_runs = [state for state in one.run.history if state.kind == "plan"]
+    rows = phase_rows(one.run, plan_runs[-1]) if is_feature and plan_runs else []
     sources = [one.newest(kind) for kind in ("discovery", "plan")]
     # A local finding in a file that is no longer among the changes was committed, not fixed.
     paths = {file.path for file in changes.files}
@@ -81,7 +82,11 @@ def assign(project: Project, changes: Changes, inline_bytes: int) -> Assignment:
         requirements=requirements_of(one.run) or {},
         sources=[project.show(document.path) for document in sources if document],
         elsewhere=None if changes.in_checkout else changes.new[:12],
-        unproven=[row["id"] for row in rows if not row["checked"] or row["weak"]],
+        unproven=[
+            row["title"] or f"Phase {row['id']}"
+            for row in rows
+            if row["status"] == "done" and (not row["checked"] or row["weak"])
+        ],
         foreign=changes.foreign,
         earlier=earlier,
         dismissed=dismissed(one),

@@ -1,16 +1,16 @@
-"""Views of the work in flight: `status`, `resume-work` and `flow/STATE.md`. They run nothing."""
+"""Views of the work in flight: `status`, `resume-work` and `flow/STATE.md`. They run nothing.
+
+`status` must start fast, so what it can do without is imported where it is used.
+"""
 
 import re
 from typing import Any
 
-from flowplan.executor import ownership
-from flowplan.executor.summary import begun_elsewhere, phase_rows
 from flowplan.ladder import notes, proofs
 from flowplan.ladder.proofs import COMMANDS, STAGES, Standing
 from flowplan.project.errors import BadInput
 from flowplan.project.files import read_text, write_atomic
 from flowplan.project.layout import Project
-from flowplan.project.secrets import mask
 from flowplan.project.templates import render
 
 _DECISIONS = re.compile(
@@ -33,7 +33,7 @@ def overview(project: Project) -> dict[str, Any]:
     """Every feature; and in full, the one that a command with no feature would mean."""
     everything = proofs.everything(project)
     flying = [one for one in everything if one.in_flight]
-    meant = [one for one in flying if one.run.folder.exists()] or flying
+    meant = [one for one in flying if one.worked_on_here] or flying
     names = {one.feature for one in flying}
     listed = [
         {"feature": one.feature, "next": _next_or_mend(one), "in_flight": one.feature in names}
@@ -62,19 +62,19 @@ def next_command(one: Standing) -> str | None:
         return f"approve {one.feature}"
     if one.chained:
         return f"auto {one.feature}"
-    if one.next == "discovery" and one.plan and not (one.delivery and one.reviewed):
-        return f"{'review-code' if one.delivery else 'execute-plan'} {one.feature}"
-    if one.next == "discovery":
+    if one.due == "discovery" and one.plan:
+        return f"execute-plan {one.feature}"
+    if one.due == "discovery":
         return f'discovery-plan "what you want" --feature {one.feature}'
-    return None if one.next == "done" else f"{COMMANDS[one.next]} {one.feature}"
+    return None if one.due == "done" else f"{COMMANDS[one.due]} {one.feature}"
 
 
 def _phases(one: Standing) -> list[dict[str, Any]]:
     runs = [state for state in one.run.history if state.kind == "plan"]
-    if one.run.unfinished:
-        return phase_rows(one.run)
-    if one.delivery and runs and runs[-1].delivered:
-        return phase_rows(one.run, runs[-1])
+    if one.run.unfinished or (one.delivery and runs and runs[-1].delivered):
+        from flowplan.executor.summary import phase_rows
+
+        return phase_rows(one.run, None if one.run.unfinished else runs[-1])
     last = [e for e in one.entries if e["type"] == "delivered" and e.get("plan")][-1:]
     results = {
         entry["phase"]: entry
@@ -89,6 +89,11 @@ def _phases(one: Standing) -> list[dict[str, Any]]:
 
 
 def _note(one: Standing) -> str | None:
+    if one.plan_fault or not (one.entries or one.run.history):
+        return one.plan_fault
+    from flowplan.executor.summary import begun_elsewhere
+    from flowplan.project.secrets import mask
+
     if one.run.unfinished and one.run.state.halt:
         return mask(one.run.state.halt[1], one.run.project)
     return begun_elsewhere(one.run, one.entries)
@@ -100,7 +105,8 @@ def resume_context(project: Project, feature: str | None = None) -> list[dict[st
 
 
 def _context(one: Standing) -> dict[str, Any]:
-    from flowplan.ladder import review  # It loads the settings' model, which `status` can spare.
+    from flowplan.executor import ownership
+    from flowplan.ladder import review
 
     project, discovery = one.run.project, one.newest("discovery")
     decisions = _DECISIONS.findall(read_text(discovery.path)) if discovery else []
@@ -131,11 +137,13 @@ def headlines(project: Project) -> list[str]:
     """A line for each feature that this clone has in flight."""
     if not (project.state / "features").exists():
         return []
-    flying = [one for one in proofs.in_flight(project) if one.run.folder.exists()]
+    flying = [one for one in proofs.in_flight(project) if one.worked_on_here]
     return [f"{one.feature}: next is {spelt(str(next_command(one)), True)}" for one in flying[:3]]
 
 
 def write_state(project: Project) -> None:
+    from flowplan.project.secrets import mask
+
     try:
         text = resume_text(resume_context(project))
     except BadInput as error:

@@ -18,24 +18,42 @@ from flowplan.ladder import (
     stages,
     status,
 )
+from flowplan.ladder.assignment import Assignment
 from flowplan.ladder.driver import INLINE_DIFF_BYTES, Driver
 from flowplan.ladder.proofs import Standing
 from flowplan.ladder.publishing import Publication
 from flowplan.project.errors import Exit, NotFound, Paused
+from flowplan.project.settings import load_settings
 
 
 class Ladder(Driver):
     def discover(self, request: str, feature: str | None) -> None:
         one = stages.feature_for(self.project, request, feature)
+        if load_settings(self.project).autopilot:
+            return self._chain_from(stages.discovery(one, request, can_ask=False), request)
         person = self.screen.person
         self.write(stages.discovery(one, request, can_ask=bool(person)), name_next=not person)
         if person and person.confirm("Write the plan now?"):
             self.plan(one.feature, None)
         elif person:
             self.screen.say(f"Next: flowplan create-plan {one.feature}")
+        return None
 
     def plan(self, text: str, feature: str | None) -> None:
-        self.write(stages.first_for_plan(self.project, text, feature))
+        assignment = stages.first_for_plan(self.project, text, feature)
+        if load_settings(self.project).autopilot:
+            self._chain_from(assignment, text)
+        else:
+            self.write(assignment)
+
+    def _chain_from(self, first: Assignment, request: str) -> None:
+        ownership.refuse_agents(self.project, "start autopilot")
+        self.confirm_settings()
+        self.autopilot, one = True, proofs.standing(self.project, first.feature)
+        if not chain.is_under_way(one, request):
+            chain.take_on(self.project, first, request)
+            self.write(first, then_plan=first.stage == "discovery")
+        self.auto(one)
 
     def import_plan(self, file: Path, feature: str, add_checks: bool) -> None:
         ownership.refuse_agents(self.project, "import a plan")

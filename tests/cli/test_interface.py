@@ -115,9 +115,16 @@ def test_unreadable_and_oversized_plans_are_refused_by_name(box):
     assert box.turns() == []
 
 
-def test_status_loads_neither_the_parser_nor_the_heavy_libraries(box):
+def test_status_loads_none_of_the_heavy_libraries(box):
     box.plan(ONE)
     done = box.shell([sys.executable, "-X", "importtime", FLOWPLAN, "status", "--json"])
     loaded = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
     assert json.loads(done.stdout)["feature"] == "demo"
-    assert not loaded & {"typer", "pydantic", "networkx", "git", "jinja2", "rich"}
+    assert not loaded & {"networkx", "git", "jinja2", "rich", "ruamel.yaml", "httpx"}
+
+
+def test_arguments_are_taken_as_people_type_them(box):
+    box.write("tasks.md", "## 1. Schema\n- [ ] 1.1 Add it\n")
+    box.run("import", "@tasks.md", "--feature", "demo")
+    assert box.json("execute-plan", "--dry-run", "--skip", "Phase 1")["skip"] == {"1": []}
+    assert "not UTF-8" in box.run("auto", "add a café".encode("latin-1"), code=2)

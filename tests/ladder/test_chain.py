@@ -212,3 +212,33 @@ def test_a_spent_budget_stops_stages_and_phases_until_it_is_raised(box, model, c
     stopped_at_the_cap("review-code")
     assert "delivered and reviewed" in box.run("auto", "demo")
     assert model.script.turns == [("1", "work")]
+
+
+def test_with_autopilot_on_a_typed_stage_carries_on(box):
+    script(box, before='[ $who != review-code ] || [ -e "$OUTSIDE/quota" ] || exit 75')
+    box.settings(autopilot=True)
+    box.plan(phase(1, "From before this discovery", "false"))
+    box.run("execute-plan", code=9)
+    typed = ("discovery-plan", "add a demo", "--feature", "demo")
+
+    box.run(*typed, code=7)
+    (box.outside / "quota").touch()
+    assert box.json(*typed)["next"] == "done"
+    assert stages(box) == [*STAGES, "review-code"]
+
+    assert box.json("create-plan", "demo")["next"] == "done"
+    assert box.exists("flow/archive/plan_demo_v3.md")
+
+
+def test_a_plan_written_by_hand_is_mended_and_never_planned_again(box):
+    script(box)
+    path = "flow/plans/plan_demo_v1.md"
+    box.write(path, plan_text(phase(1, "Add a.py", needs="Phase 7", title="Add the module")))
+    assert f"Mend the plan first. {path}:9: " in box.json("status")["note"]
+
+    box.write(path, plan_text(phase(1, "Add a.py", title="Add the module")))
+    box.run("execute-plan", "--yes")
+    assert box.json("auto", "demo")["next"] == "done"
+    assert stages(box) == ["1", "review-code"]
+    assert "extra care: Add the module." in box.prompt("review-code")
+    assert box.json("status", "demo")["command"] is None
