@@ -14,7 +14,7 @@ from claude_agent_sdk import (
     ToolPermissionContext,
 )
 
-from flowplan.agents.permissions import decide
+from flowplan.agents.permissions import decide, subject
 from flowplan.agents.turn import Person, Reply, Request
 
 QUESTION_TOOL = "AskUserQuestion"
@@ -59,9 +59,9 @@ class ToolDesk:
             case "allow":
                 return _verdict("allow", decision.reason)
             case "ask":
-                return self._ask_first(_subject(tool, given), decision.reason)
+                return self._ask_first(subject(tool, given), decision.reason)
             case "hand_back":
-                _note(self.reply.handed_back, _subject(tool, given))
+                _note(self.reply.handed_back, subject(tool, given))
         return _verdict("deny", decision.reason)
 
     async def on_prompt(
@@ -72,36 +72,28 @@ class ToolDesk:
         if person and tool == QUESTION_TOOL:
             answers = {asked["question"]: _answer(person, asked) for asked in given["questions"]}
             return PermissionResultAllow(updated_input={**given, "answers": answers})
-        subject = _subject(tool, given)
-        if person and person.confirm(_question(subject)):
+        what = subject(tool, given)
+        if person and person.confirm(_question(what)):
             return PermissionResultAllow()
-        _note(self.reply.denied, subject)
+        _note(self.reply.denied, what)
         return PermissionResultDeny(message=_DECLINED if person else _NOBODY_THERE)
 
-    def _ask_first(self, subject: str, reason: str) -> HookJSONOutput:
+    def _ask_first(self, what: str, reason: str) -> HookJSONOutput:
         if self.request.person is None:
-            self.reply.held = self.reply.held or subject
+            self.reply.held = self.reply.held or what
             return _verdict("deny", f"{reason} {_HELD}")
-        if self.request.person.confirm(_question(subject, reason)):
+        if self.request.person.confirm(_question(what, reason)):
             return _verdict("allow", "The user allowed it.")
-        _note(self.reply.denied, subject)
+        _note(self.reply.denied, what)
         return _verdict("deny", _DECLINED)
 
     def _activity(self, tool: str, given: Mapping[str, Any]) -> str:
-        subject = _subject(tool, given).replace(f"{self.request.folder}/", "")
-        return subject.strip().partition("\n")[0]
+        what = subject(tool, given).replace(f"{self.request.folder}/", "")
+        return what.strip().partition("\n")[0]
 
 
-def _subject(tool: str, given: Mapping[str, Any]) -> str:
-    """A shell command as it is; any other call as the tool and what it is aimed at."""
-    if tool == "Bash":
-        return str(given["command"])
-    aims = (str(given[key]) for key in ("file_path", "pattern", "path") if given.get(key))
-    return " ".join((tool, *aims))
-
-
-def _question(subject: str, reason: str = "") -> str:
-    lines = ("The agent asks to run:", *(f"  {line}" for line in subject.splitlines()), reason)
+def _question(what: str, reason: str = "") -> str:
+    lines = ("The agent asks to run:", *(f"  {line}" for line in what.splitlines()), reason)
     return "\n".join(lines).rstrip() + "\nAllow it?"
 
 
@@ -115,9 +107,9 @@ def _answer(person: Person, asked: Mapping[str, Any]) -> str:
     return str(labels.get(answer, answer))
 
 
-def _note(listed: list[str], subject: str) -> None:
-    if subject not in listed:
-        listed.append(subject)
+def _note(listed: list[str], what: str) -> None:
+    if what not in listed:
+        listed.append(what)
 
 
 def _verdict(decision: Literal["allow", "deny"], reason: str) -> HookJSONOutput:

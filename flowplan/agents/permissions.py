@@ -44,6 +44,14 @@ def shell_command(tool: str, tool_input: Mapping[str, Any]) -> str | None:
     return command if runs_one and isinstance(command, str) else None
 
 
+def subject(tool: str, given: Mapping[str, Any]) -> str:
+    """A shell command as it is; any other call as the tool and what it is aimed at."""
+    if tool == "Bash":
+        return str(given["command"])
+    aims = (str(given[key]) for key in ("file_path", "pattern", "path") if given.get(key))
+    return " ".join((tool, *aims))
+
+
 def _territory(bounds: Bounds) -> Territory:
     return Territory(bounds.workplace, bounds.checkout, bounds.protected, bounds.document)
 

@@ -5,10 +5,11 @@ import re
 import shutil
 
 from flowplan.claude_code import dispatch, slash, spend
-from flowplan.claude_code.answers import Answer, Event, Say
+from flowplan.claude_code.answers import CONTEXT_LIMIT, Answer, Event, Say
 from flowplan.claude_code.approval import ASK
 from flowplan.claude_code.session import Session
 from flowplan.claude_code.steps import Steps
+from flowplan.claude_code.wording import with_slash_commands
 from flowplan.executor.run import Run
 from flowplan.ladder import chain, stages
 from flowplan.ladder.assignment import Assignment
@@ -33,23 +34,47 @@ _REMINDERS = 2
 
 
 def handle(event: Event, session: Session) -> Answer | None:
-    name, steps = event["hook_event_name"], Steps(session)
+    name = event["hook_event_name"]
     with session.changing():
-        try:
-            _count_spend(event, session)
-            say = _HANDLERS[name](event, steps)
-        except Exception as error:
-            if not session.data.get("calls"):
-                steps.let_go()
-            say = Say(str(explained(error)))
+        unseen = session.data.get("unseen", "")
+        say = _move_on(event, Steps(session))
+        if not session.attended:
+            say = _with_unseen(say, unseen, session)
         if "writing" in session.data and "transcript" not in session.data:
             path = event["transcript_path"]
             session.data["transcript"] = [os.path.getsize(path) if os.path.exists(path) else 0]
-    if name == "SessionEnd":
+    if name == "SessionEnd" and not session.data:
         shutil.rmtree(session.folder, ignore_errors=True)
+    say = say._replace(user=with_slash_commands(say.user))
     if name == "UserPromptExpansion":
         return say.answer(name)
     return _with_words_for_model(say, session, name).answer(name)
+
+
+def _move_on(event: Event, steps: Steps) -> Say:
+    session = steps.session
+    try:
+        # Esc during a wake-up kills its hook and fires no event; the wake-up just comes again.
+        if "busy" in session.data:
+            _stop_run(steps)
+        session.data["busy"] = True
+        session.save()
+        _count_spend(event, session)
+        return _HANDLERS[event["hook_event_name"]](event, steps)
+    except Exception as error:
+        if not session.data.get("calls"):
+            steps.let_go()
+        return Say(str(explained(error)))
+    finally:
+        session.forget("busy")
+
+
+def _with_unseen(say: Say, unseen: str, session: Session) -> Say:
+    """With no screen, what is said on the way, such as a run's summary, waits for the last word."""
+    everything = Say(unseen[-max(CONTEXT_LIMIT - len(say.user), 1) :]).then(say)
+    waits = session.is_active and (say.model or not say.user)
+    session.data["unseen"] = everything.user if waits else ""
+    return everything if say.user and not waits else say
 
 
 def _with_words_for_model(say: Say, session: Session, event: str) -> Say:
@@ -81,14 +106,25 @@ def _prompt(event: Event, steps: Steps) -> Say:
         return _woken(text, steps)
     if text.startswith("/"):
         return Say()
-    offer = data.pop("offer", None)
+    offer = steps.session.take_offer()
     if offer and _YES.fullmatch(text):
-        return slash.run(steps, *offer)
+        return slash.run(steps, offer["command"], offer["feature"])
     if "tentative" in data or (data.keys() & {"run", "approval"} and not data.get("calls")):
         steps.let_go()
     if "writing" in data:
         data["loose"] = True
-    if data or _NOT_A_FEATURE.match(text) or not load_settings(steps.project).autopilot:
+    if steps.session.is_active or _NOT_A_FEATURE.match(text):
+        return Say()
+    try:
+        return _offer_autopilot(text, steps)
+    except FlowError as error:  # Which must not get in the way of a small edit.
+        return Say(
+            model=f"{_IF_FEATURE}Tell the user this, and stop: {with_slash_commands(str(error))}"
+        )
+
+
+def _offer_autopilot(text: str, steps: Steps) -> Say:
+    if not load_settings(steps.project).autopilot:
         return Say()
     chain.require_confirmed(steps.project, False)
     assignment = stages.discovery(
@@ -176,8 +212,8 @@ def _agents_at_work(event: Event) -> bool:
 
 def _stop_run(steps: Steps) -> None:
     steps.session.forget("chain")
-    if "run" in steps.data:
-        Run(steps.project, steps.data["run"]).halt(Paused("You stopped the run."))
+    if "run" in steps.data and (run := Run(steps.project, steps.data["run"])).unfinished:
+        run.halt(Paused("You stopped the run."))
 
 
 def _interrupted(event: Event, steps: Steps) -> Say:
@@ -189,6 +225,12 @@ def _interrupted(event: Event, steps: Steps) -> Say:
 
 def _api_failed(event: Event, steps: Steps) -> Say:
     return Say() if steps.data.get("calls") else _ended(event, steps)
+
+
+def _conversation_ended(event: Event, steps: Steps) -> Say:
+    """After `/clear` or `/resume` the agents work on, and the next conversation hears of them."""
+    lives_on = event.get("reason") in ("clear", "resume") and steps.data.get("calls")
+    return Say() if lives_on else _ended(event, steps)
 
 
 def _ended(event: Event, steps: Steps) -> Say:
@@ -204,5 +246,5 @@ _HANDLERS = {
     "Stop": _stop,
     "StopFailure": _api_failed,
     "Interrupt": _interrupted,
-    "SessionEnd": _ended,
+    "SessionEnd": _conversation_ended,
 }

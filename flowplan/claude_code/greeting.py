@@ -4,9 +4,10 @@ import os
 import shlex
 import shutil
 import sysconfig
+from pathlib import Path
 
 from flowplan.claude_code.answers import Answer, Event, Say
-from flowplan.claude_code.session import Session, drop_marker, environments, markers
+from flowplan.claude_code.session import Session, drop_marker, environments, markers, processes
 from flowplan.project.layout import Project
 
 
@@ -18,7 +19,7 @@ def session_start(event: Event, session: Session) -> Answer | None:
         return Say(model=phase_agent.brief_again(event, session)).answer("SessionStart")
     if event["source"] != "compact":
         _prepare_shell(project)
-        _forget_ended(session)
+        _forget_ended(project)
     elif writing := session.data.get("writing"):
         reminder = f"You are writing {writing['output']}: `flowplan next {writing['feature']}`"
         return Say(model=f"{reminder} prints flowplan's instructions again.").answer("SessionStart")
@@ -47,15 +48,18 @@ def _prepare_shell(project: Project) -> None:
         )
 
 
-def _forget_ended(session: Session) -> None:
+def _forget_ended(project: Project) -> None:
     """A killed Claude Code says no goodbye, and its agents do not come back with `--continue`."""
-    for marker in markers(session.project).glob("[!.]*"):
-        if marker.name == session.id or not _is_running(int(marker.read_text())):
-            shutil.rmtree(session.folder.with_name(marker.name), ignore_errors=True)
-            drop_marker(marker)
+    for folder in processes(project).glob("[0-9]*"):
+        if _has_ended(folder):
+            drop_marker(markers(project) / folder.name)
+            shutil.rmtree(folder, ignore_errors=True)
 
 
-def _is_running(pid: int) -> bool:
+def _has_ended(folder: Path) -> bool:
     import psutil
 
-    return psutil.pid_exists(pid)
+    try:  # Process ids are reused, in a container every time.
+        return psutil.Process(int(folder.name)).create_time() > folder.stat().st_mtime
+    except (psutil.Error, OSError):
+        return True

@@ -59,11 +59,12 @@ def adopt(event: Event, session: Session) -> Agent:
 
 def _adopted(event: Event, session: Session) -> Agent:
     name = f"agent-{event['agent_id']}"
-    meta = read_json(
-        Path(event["transcript_path"]).with_suffix("") / "subagents" / f"{name}.meta.json"
-    )
-    phase_id = session.data.get("calls", {}).get(meta.get("toolUseId"))
-    if not phase_id:
+    calls = session.data.get("calls", {})
+    # After `/clear`, the agent's record is with the conversation that launched it.
+    records = Path(event["transcript_path"]).parent.glob(f"*/subagents/{name}.meta.json")
+    launches = (read_json(record).get("toolUseId") for record in records)
+    call = next((launch for launch in launches if launch in calls), None)
+    if not call:
         return {"over": "flowplan did not start this agent."}
     run, cwd = Run(session.project, session.data["run"]), Path(event["cwd"]).resolve()
     act_for(run)
@@ -73,12 +74,12 @@ def _adopted(event: Event, session: Session) -> Agent:
         run.note("worktree", path=str(top))
     elif not run.state.in_place:
         return {"over": "This agent has no worktree of its own."}
-    work, place = PhaseWork(run, phase_id), workplace_at(run, str(top))
+    work, place = PhaseWork(run, calls[call]), workplace_at(run, str(top))
     if not work.enter(place):
         return {"over": "The worktree could not be set up."}
     if top:
         _write_environment(session, place, name)
-    return _at_work(work, place, meta["toolUseId"])
+    return _at_work(work, place, call)
 
 
 def _at_work(work: PhaseWork, place: Workplace, call: str) -> Agent:

@@ -1,4 +1,8 @@
-"""What one Claude Code conversation is in the middle of, kept in files between its hooks."""
+"""What one Claude Code process is in the middle of, kept in files between its hooks.
+
+It goes by the process and not by the conversation's id, because agents do: they outlive `/clear`,
+which changes the id, and a second process can take up the same id with `--continue`.
+"""
 
 import contextlib
 import os
@@ -16,29 +20,33 @@ from flowplan.project.locks import locked
 # approval  a plan that waits for the dialog's answer
 # run       the feature whose run this conversation drives, with its agents' `calls` and `strikes`
 # chain     the feature under autopilot
-# offer     the command that a plain "yes" would start
+# unseen    what a user with no screen has not been told yet
+# busy      set while a hook moves the ladder on, so the next one can tell if it was cut short
 _WATCHED = ("writing", "approval", "run", "chain")
 
 
 class Session:
-    def __init__(self, project: Project, session_id: str) -> None:
+    def __init__(self, project: Project, conversation: str) -> None:
         self.project = project
-        self.id = session_id
-        self.folder = project.state / "claude" / session_id
+        self.pid = int(os.environ.get("CLAUDE_PID") or os.getppid())
+        self.folder = processes(project) / str(self.pid)
         self.data: dict[str, Any] = read_json(self.folder / "session.json")
+        self._offer = project.state / "claude" / "offers" / f"{conversation}.json"
 
     @property
     def attended(self) -> bool:
         return os.environ.get("CLAUDE_CODE_SESSION_ATTENDED") != "0"
 
     @property
-    def pid(self) -> int:
-        return os.getppid()  # Each hook's command ends in `exec`.
+    def is_active(self) -> bool:
+        return any(key in self.data for key in _WATCHED)
 
     def is_listening(self, event: str) -> bool:
         """A quick first look, so that an ordinary conversation loads nothing more."""
         if self.data or event != "UserPromptSubmit":
             return bool(self.data) or event == "UserPromptExpansion"
+        if self._offer.exists():
+            return True
         files = (self.project.settings_file, self.project.state / "flowconfig")
         return any(path.exists() and b"autopilot" in path.read_bytes().lower() for path in files)
 
@@ -54,11 +62,21 @@ class Session:
     def save(self) -> None:
         self.data = {key: value for key, value in self.data.items() if value}
         write_json(self.folder / "session.json", self.data)
-        if any(key in self.data for key in _WATCHED):
+        marker = markers(self.project) / str(self.pid)
+        if self.is_active:
             ignored_folder(self.project.scratch)
-            write_atomic(markers(self.project) / self.id, str(self.pid))
+            write_atomic(marker, "")
         else:
-            drop_marker(markers(self.project) / self.id)
+            drop_marker(marker)
+
+    def offer(self, command: str, feature: str) -> None:
+        """What a plain "yes" would start in this conversation, also once it is resumed."""
+        write_json(self._offer, {"command": command, "feature": feature})
+
+    def take_offer(self) -> dict[str, str]:
+        offer = read_json(self._offer)
+        self._offer.unlink(missing_ok=True)
+        return offer
 
     def forget(self, *keys: str) -> None:
         for key in keys:
@@ -71,14 +89,18 @@ class Session:
         return self.folder / "agents" / f"{agent_id}.refusals"
 
 
+def processes(project: Project) -> Path:
+    return project.state / "claude" / "processes"
+
+
 def markers(project: Project) -> Path:
-    """While this folder is missing, hooks on everyday events start no Python."""
+    """For a process that has no file here, hooks on everyday events start no Python."""
     return project.scratch / "active"
 
 
 def drop_marker(marker: Path) -> None:
     marker.unlink(missing_ok=True)
-    with contextlib.suppress(OSError):  # Another conversation's is still there.
+    with contextlib.suppress(OSError):  # Another process's is still there.
         marker.parent.rmdir()
 
 

@@ -14,7 +14,6 @@ from flowplan.ladder import (
     chain,
     configuring,
     executing,
-    notes,
     proofs,
     publishing,
     review,
@@ -40,27 +39,24 @@ def run(steps: Steps, command: str, text: str) -> Say:
     return _COMMANDS[command](steps, text)
 
 
-def _write(steps: Steps, assignment: Assignment, request: str) -> Say:
-    """With autopilot=true, a stage that is typed goes on to the next by itself."""
+def _write(steps: Steps, assignment: Assignment, request: str, yes: bool) -> Say:
     if load_settings(steps.project).autopilot:
-        chain.require_confirmed(steps.project, False)
-        notes.update(
-            proofs.standing(steps.project, assignment.feature).run, chain=True, request=request
-        )
+        chain.require_confirmed(steps.project, yes)
+        chain.take_on(steps.project, assignment, request)
         steps.data["chain"] = assignment.feature
     return steps.write(assignment)
 
 
 def _discovery(steps: Steps, text: str) -> Say:
-    request, feature, _ = typed.request(text)
+    request, feature, yes = typed.request(text)
     one = stages.feature_for(steps.project, request, feature)
     can_ask = steps.session.attended and not load_settings(steps.project).autopilot
-    return _write(steps, stages.discovery(one, request, can_ask=can_ask), request)
+    return _write(steps, stages.discovery(one, request, can_ask=can_ask), request, yes)
 
 
 def _plan(steps: Steps, text: str) -> Say:
-    request, feature, _ = typed.request(text)
-    return _write(steps, stages.first_for_plan(steps.project, request, feature), request)
+    request, feature, yes = typed.request(text)
+    return _write(steps, stages.first_for_plan(steps.project, request, feature), request, yes)
 
 
 def _execute(steps: Steps, text: str) -> Say:
@@ -174,10 +170,7 @@ def _answer(steps: Steps, yes: bool, text: str) -> Say:
     one = answering.waiting_feature(steps.project, " ".join(flags.words))
     waiting = one and answering.waiting(one, "".join(flags.phase[-1:]), "".join(flags.branch[-1:]))
     if not (one and waiting):
-        if not (yes and answering.pulled_settings(steps.project)):
-            raise NotFound("Nothing is waiting for an answer. See /flow -status.")
-        chain.require_confirmed(steps.project, flags.yes)
-        return Say("The settings are confirmed for this clone.")
+        return _confirm_settings(steps, yes, flags.yes)
     if isinstance(waiting, answering.PhaseQuestions) and steps.data.get("run") == one.feature:
         waiting.answer(yes, message)
         return Say("Answered.").then(steps.drive())
@@ -204,6 +197,16 @@ def _answer(steps: Steps, yes: bool, text: str) -> Say:
     if message:
         return steps.write(stages.plan(one, message))
     return Say('Nothing was run. For a new version: /flow -reject -m "what should change".')
+
+
+def _confirm_settings(steps: Steps, approving: bool, seen: bool) -> Say:
+    if not (approving and (pulled := answering.pulled_settings(steps.project))):
+        raise NotFound("Nothing is waiting for an answer. See /flow -status.")
+    listed = "".join(f"\n  {key}: {value}" for key, value in pulled.items())
+    if not seen:
+        return Say(f"These settings arrived through git:{listed}\nTo confirm: /flow -approve --yes")
+    chain.require_confirmed(steps.project, True)
+    return Say(f"Confirmed for this clone:{listed}")
 
 
 _COMMANDS: dict[str, Callable[[Steps, str], Say]] = {

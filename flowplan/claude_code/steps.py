@@ -23,7 +23,7 @@ from flowplan.ladder import (
 )
 from flowplan.ladder.assignment import Assignment
 from flowplan.ladder.publishing import Publication
-from flowplan.project.errors import Conflict, Exit, FlowError
+from flowplan.project.errors import Conflict, Exit, FlowError, Paused
 
 INLINE_DIFF_BYTES = 4_000
 _AFTER = {
@@ -45,7 +45,8 @@ class Steps:
     def require_idle(self) -> None:
         if self.data.get("calls"):
             raise Conflict(
-                f"Agents are still working on {self.data['run']}. /flow -status shows them."
+                f"Agents are still working on {self.data['run']}. Wait for them, or press "
+                "Ctrl-X Ctrl-K twice to stop them; their work is kept."
             )
         self.let_go()
 
@@ -55,12 +56,13 @@ class Steps:
             ownership.release(Run(self.project, feature))
         if writing := self.data.get("writing"):
             authoring.leave(self.project, Assignment(**writing))
-        self.data.clear()
+        self.session.take_offer()
+        self.session.forget(*self.data.keys() - {"busy"})
 
     def write(self, assignment: Assignment, *, tentative: bool = False) -> Say:
         if not tentative:
             authoring.hand_out(self.project, assignment)
-        self.session.forget("tries", "loose", "offer")
+        self.session.forget("tries", "loose", "judged")
         self.data.update(
             writing=asdict(assignment), bounds=assignment.bounds(self.project), tentative=tentative
         )
@@ -97,7 +99,7 @@ class Steps:
             )
         if assignment.stage in _AFTER:
             following = "create-plan" if assignment.stage == "discovery" else "execute-plan"
-            self.data["offer"] = [following, assignment.feature]
+            self.session.offer(following, assignment.feature)
         return Say(
             told, _AFTER.get(assignment.stage, "Sum the review up in a few lines, and stop.")
         )
@@ -111,9 +113,7 @@ class Steps:
         if approved or known or executing.is_approved(proposal, yes):
             return self._begin(proposal, wanted)
         if not self.session.attended:
-            raise type(pause := executing.paused(proposal, slash=True))(
-                f"{proposal.text()}\n{pause}"
-            )
+            raise Paused(f"{proposal.text()}\n{executing.paused(proposal, slash=True)}")
         pages = approval.pages(proposal.text())
         self.data["approval"] = {"wanted": wanted, "digest": proposal.digest(), "pages": pages}
         return Say(model=approval.ASK)
@@ -143,9 +143,7 @@ class Steps:
         ownership.claim(proposal.run, self.session.pid)
         self.data["run"] = proposal.run.feature
         if proposal.stale:
-            raise Conflict(
-                f"{proposal.run.feature} has moved on. Type the command again."
-            )
+            raise Conflict(f"{proposal.run.feature} has moved on. Type the command again.")
         options = starting.Options(
             wanted.get("partial", False), wanted.get("hint", ""), "chain" in self.data
         )
@@ -182,7 +180,7 @@ class Steps:
         if not one.awaits_review:
             return told
         if not notes.read(one.run).get("publishing"):
-            self.data["offer"] = ["review-code", feature]
+            self.session.offer("review-code", feature)
         return told.then(Say(f"Next: /review-code {feature}"))
 
     def publish(self, publication: Publication, *, approved: bool = False) -> Say:

@@ -20,8 +20,8 @@ def before_tool(event: Event, session: Session) -> Answer | None:
         from flowplan.claude_code import dispatch
 
         return dispatch.launch(event, session)
-    if tool == "SendMessage" and session.agent_file(str(given.get("to"))).exists():
-        return deny("flowplan carries that agent's turns. Leave it to work, and end your turn.")
+    if tool == "SendMessage" and "calls" in session.data:
+        return deny("flowplan carries the agents' turns. Leave them to work, and end your turn.")
     if tool == "AskUserQuestion" and "approval" in session.data:
         from flowplan.claude_code import approval
 
@@ -83,6 +83,7 @@ def _is_unattended(session: Session) -> bool:
 
 def _note(event: Event, session: Session, kind: str) -> None:
     if event.get("agent_type") == AGENT:
-        given = event["tool_input"]
-        what = given.get("command") or f"{event['tool_name']} {given.get('file_path', '')}"
+        from flowplan.agents.permissions import subject
+
+        what = subject(event["tool_name"], event["tool_input"])
         journal.append(session.refusals_file(event["agent_id"]), {"kind": kind, "what": what})

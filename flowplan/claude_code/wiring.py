@@ -18,25 +18,36 @@ COMMANDS = (
 _HARMLESS = ("status", "gate", "check", "next", "resume-work")
 # Checks run inside hooks, and have time limits of their own.
 _A_DAY = 86_400
+_CHECKING = "flowplan is checking"
+_NO_RUN = "No run needs this agent now. Do nothing more, and end your turn."
 
 
 def wanted_settings(hook_program: Path) -> dict[str, Any]:
     always = f"exec {shlex.quote(str(hook_program))}"
     # Outside a stage or a run, everyday events cost one shell test and start no Python.
-    when_active = f'[ -e "$CLAUDE_PROJECT_DIR/.flowplan/active" ] || exit 0; {always}'
+    marker = "$CLAUDE_PROJECT_DIR/.flowplan/active/${CLAUDE_PID:-$PPID}"
+    when_active = f'[ -e "{marker}" ] || exit 0; {always}'
+    # But a phase's agent can be launched or woken outside a run, where nothing would guard it.
+    refuse = f"""grep -q '_type":"{AGENT}"' || exit 0; echo '{_NO_RUN}' >&2; exit 2"""
+    before_tools = f'[ -e "{marker}" ] || {{ {refuse}; }}; {always}'
 
     def hook(command: str, matcher: str = "", **options: str) -> list[dict[str, Any]]:
         entry = {"type": "command", "command": command, "timeout": _A_DAY, **options}
         return [{"hooks": [entry]} | ({"matcher": matcher} if matcher else {})]
 
-    acting = "Bash|Write|Edit|MultiEdit|NotebookEdit|Agent|SendMessage|AskUserQuestion"
+    tools = (
+        "^(Bash|Monitor|PowerShell|mcp__.*|Write|Edit|MultiEdit|NotebookEdit|Read|Glob|Grep"
+        "|Agent|SendMessage|AskUserQuestion)$"
+    )
     return {
         "hooks": {
             "SessionStart": hook(always),
             "SessionEnd": hook(when_active),
-            "UserPromptExpansion": hook(always, "|".join(COMMANDS), onFailure="block"),
-            "UserPromptSubmit": hook(always),
-            "PreToolUse": hook(when_active, f"{acting}|Read|Glob|Grep", onFailure="block"),
+            "UserPromptExpansion": hook(
+                always, "|".join(COMMANDS), onFailure="block", statusMessage=_CHECKING
+            ),
+            "UserPromptSubmit": hook(always, statusMessage=_CHECKING),
+            "PreToolUse": hook(before_tools, tools, onFailure="block"),
             "PermissionRequest": hook(when_active),
             "PostToolUse": hook(when_active, "AskUserQuestion"),
             "PostToolBatch": hook(when_active),

@@ -3,7 +3,7 @@
 import threading
 
 from tests.support.model import call
-from tests.support.sandbox import PATIENCE, phase, plan_text
+from tests.support.sandbox import PATIENCE, Sandbox, phase, plan_text
 
 SMALL = plan_text(phase(1, "Add 1.txt", "grep -q good 1.txt"))
 
@@ -57,6 +57,7 @@ def test_a_critical_finding_is_fixed_and_an_unchosen_branch_pauses(box, model, c
     report = claude.run(box.root, "/flow add one file")["result"]
 
     assert "nobody has chosen a branch" in report and len(script.turns) == 2
+    assert "Phase 1: Part 1 (checks passed)" in report  # Said two stages before the last word.
     assert "Fixed: F1" in box.read("flow/reviewed-code/review_one_file.md")
     assert box.git("branch", cwd=remote).split() == ["*", "main"]
     assert "Pushed to origin/mine" in claude.run(box.root, "/flow -approve --branch mine")["result"]
@@ -124,3 +125,19 @@ def test_escape_stops_the_chain(box, model, claude):
     terminal.wait_for("Just chatting.")
     assert box.json("status")["next"] == "create-plan"
     assert "has not been written" not in model.requests[-1].text
+
+
+def test_pulled_settings_hold_autopilot_back_but_not_a_small_edit(tmp_path, box, model, claude):
+    teammate = Sandbox(tmp_path, "teammate", clone_of=box.root)
+    teammate.settings(autopilot=True, commands_test="true")
+    teammate.commit()
+    (box.root / "flow/.flowconfig").unlink()
+    box.git("pull", "-q", teammate.root, "main")
+
+    claude.run(box.root, "make the heading bold")
+    note = model.requests[-1].latest
+    assert "just answer it" in note and "arrived through git" in note
+    assert "flowplan's report" not in note
+    shown = claude.run(box.root, "/flow -approve")["result"]
+    assert "commands.test: true" in shown and "/flow -approve --yes" in shown
+    assert "Confirmed" in claude.run(box.root, "/flow -approve --yes")["result"]

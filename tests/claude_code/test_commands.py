@@ -5,6 +5,7 @@ import json
 import pytest
 
 from flowplan.claude_code import typed
+from flowplan.claude_code.wording import with_slash_commands
 from tests.support.claude import Claude
 from tests.support.model import call
 from tests.support.scripted_claude import PHASES
@@ -18,6 +19,7 @@ def test_refusals_help_and_settings_cost_no_request(box, model, claude):
     terminal = claude.terminal(box.root)
     for line, shown in [
         ("/create-plan billing", "flow/discovery/discovery_billing_v<N>.md"),
+        ("/flow -undo", "`/flow -status`"),
         ("/execute-plan -help", "--dry-run"),
         ("/flow commit=true commands.test=pytest -q x=1", "commands.test: pytest -q x=1"),
         ("/flow comit=true", "Did you mean commit?"),
@@ -160,3 +162,16 @@ def test_a_request_keeps_its_words(text, read):
 )
 def test_settings_are_told_from_what_follows(text, read):
     assert typed.assignments(text) == read
+
+
+@pytest.mark.parametrize(
+    ("terminal", "slash"),
+    [
+        ("`flowplan execute-plan pay --yes`", "`/execute-plan pay --yes`"),
+        ("`flowplan config budget_usd=N`", "`/flow budget_usd=N`"),
+        ("`flowplan auto pay` or `flowplan undo`", "`/flow pay` or `/flow -undo`"),
+        ("`flowplan doctor`; flowplan status", "`flowplan doctor`; flowplan status"),
+    ],
+)
+def test_messages_name_slash_commands(terminal, slash):
+    assert with_slash_commands(terminal) == slash

@@ -129,15 +129,7 @@ def test_a_hook_that_dies_is_not_a_verdict(box, model, claude):
 
 def test_a_killed_claude_code_carries_on_with_the_interrupted_edits(box, model, claude):
     box.plan(PHASES[0], phase(2, "Add 2.txt", "test -f 2.txt"))
-    work, stuck, over = model.script.work, threading.Event(), threading.Event()
-
-    def hanging(request, key):
-        if key == "2" and request.step:
-            stuck.set()
-            over.wait(PATIENCE)
-        return work(request, key)
-
-    model.script.work = hanging
+    stuck, over = model.script.hold("2")
     terminal = claude.terminal(box.root)
     terminal.type("/execute-plan --yes")
     terminal.wait_until(stuck.is_set)

@@ -1,9 +1,10 @@
 """A scripted model that follows flowplan's instructions, as a good real one would."""
 
 import re
+import threading
 
 from tests.support.model import call
-from tests.support.sandbox import phase, plan_text
+from tests.support.sandbox import PATIENCE, phase, plan_text
 
 PHASES = (
     phase(1, "Add 1.txt", "grep -q good 1.txt", needs="None"),
@@ -45,6 +46,19 @@ class Obedient:
             return f"Added {phase_id}.txt."
         wrong = phase_id == "2" and "fix it" not in request.latest
         return self.writes(request, phase_id, wrong)
+
+    def hold(self, phase_id):
+        """Keep that phase's agent waiting after its first edit. Gives the events (held, go on)."""
+        work, held, go_on = self.work, threading.Event(), threading.Event()
+
+        def holding(request, key):
+            if key == phase_id and request.step:
+                held.set()
+                go_on.wait(PATIENCE)
+            return work(request, key)
+
+        self.work = holding
+        return held, go_on
 
     def writes(self, request, phase_id, wrong=False):
         path = request.cwd / f"{phase_id}.txt"
