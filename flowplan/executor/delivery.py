@@ -57,36 +57,71 @@ def _take_up_merge(run: Run) -> None:
     state, repo = run.state, run.repo
     head = str(repo.resolve("HEAD"))
     tip = head if state.commit else users_files(repo, head, state.ignored)
-    run.keep(f"merged/{state.tip[:12]}", state.tip)  # For `undo`.
-    run.keep("tip", tip)
+    _move_tip(run, tip)
     run.note("merged_by_hand", tip=tip, head=head, branch=repo.branch())
 
 
 def _into_checkout(run: Run) -> bool:
-    """False if the commits had to be replayed, and so must be checked again."""
+    """False if the work had to be replayed, and so must be checked again."""
     state, repo = run.state, run.repo
     if (state.commit or not repo.branch()) and (operation := checkout.under_way(repo)):
         raise _Blocked(f"you are in the middle of a {operation}", "Finish or abort it")
     if repo.branch() != state.branch:
         back = shlex.quote(state.branch or str(state.head))
         raise _Blocked("you have switched branch", f"Run `git checkout {back}`")
-    aside, head = run.scratch("delivery"), repo.resolve("HEAD")
-    if state.tip == state.base or (state.commit and repo.is_ancestor(state.tip, "HEAD")):
+    aside = run.scratch("delivery")
+    if state.commit and state.delivering and repo.is_ancestor(state.tip, "HEAD"):
         return True
-    if state.commit and head != state.base:
-        try:
-            tip = commits.replay(repo, state.base, state.tip, str(head))
-        except InTheWay as clash:
-            raise _Blocked(f"commits made since conflict in {listing(clash.paths, 10)}") from None
-        run.keep("tip", tip)
-        run.note("replayed", base=head, tip=tip)
+    if onto := _moved_base(run):
+        _replay(run, onto)
         return False
+    if state.tip == state.base:
+        return True
     run.note("delivering")
     if state.commit:
         checkout.fast_forward(repo, state.base, state.tip, aside, f"flowplan: {run.feature}")
     else:
         checkout.apply(repo, state.base, state.tip, aside)
     return True
+
+
+def _moved_base(run: Run) -> str | None:
+    """What the user now has, if the work must be checked again on that."""
+    state, repo = run.state, run.repo
+    head = repo.resolve("HEAD")
+    if state.commit:
+        return (
+            head if head != state.base and (state.tip != state.base or state.deliveries) else None
+        )
+    if state.delivering or not state.deliveries:
+        return None
+    # They may have changed, or thrown away, the part that was delivered earlier.
+    now = users_files(repo, head, state.ignored)
+    delivered = {c.path for span in state.deliveries for c in trees.changes(repo, *span)}
+    edited = {change.path for change in trees.changes(repo, state.base, now)}
+    return now if delivered & edited else None
+
+
+def _replay(run: Run, onto: str) -> None:
+    state, repo = run.state, run.repo
+    if state.commit:
+        try:
+            tip = commits.replay(repo, state.base, state.tip, onto)
+        except InTheWay as clash:
+            raise _Blocked(f"commits made since conflict in {listing(clash.paths, 10)}") from None
+    else:
+        tree, conflicts = trees.merge(repo, state.base, onto, state.tip)
+        if conflicts:
+            raise InTheWay(conflicts)
+        tip = onto if tree == repo.tree_of(onto) else repo.store(tree, onto, "On your files")
+    _move_tip(run, tip)
+    run.note("replayed", base=onto, tip=tip)
+
+
+def _move_tip(run: Run, tip: str) -> None:
+    """Onto another line of history. `undo` still needs what was delivered from the old one."""
+    run.keep(f"left/{run.state.tip[:12]}", run.state.tip)
+    run.keep("tip", tip)
 
 
 def _halt(run: Run, cause: str, fix: str = "") -> None:
@@ -108,7 +143,7 @@ def _halt(run: Run, cause: str, fix: str = "") -> None:
     run.halt(
         Conflict(
             f"Not delivered: {cause}. Nothing was touched; the work is on branch {branch}.\n"
-            f"{way}; then run `flowplan execute-plan {run.feature}`."
+            f"{way}; then run `flowplan execute-plan {run.feature}{' --partial' * state.partial}`."
         )
     )
 

@@ -42,6 +42,7 @@ class Proposal:
         self.differences: list[Difference] = []
         if not self.fresh:
             self.differences = revision.differences(self.run.state.plan, self.plan)
+            self.differences += self._left_behind()
             self.differences += changed_settings(self.run, self.settings)
         self._position = self._run_position()
         known = [phase.id for phase in self.plan.phases]
@@ -80,6 +81,15 @@ class Proposal:
     @cached_property
     def _carried(self) -> dict[str, dict[str, Any]]:
         return {} if self.fresh else revision.carried(self.run.state.plan, self.plan)
+
+    def _left_behind(self) -> list[Difference]:
+        """Taking a merged phase out of the plan does not take its work out of the run."""
+        kept, state = {was["from"] for was in self._carried.values()}, self.run.state
+        return [
+            Difference(f"What phase {key} has merged stays, unless you abandon the run", True)
+            for key in state.phases
+            if key not in kept and state.progress[key].changed
+        ]
 
     def dependents(self, phase_id: str) -> list[str]:
         return waves.dependents(self.plan, phase_id)

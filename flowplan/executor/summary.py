@@ -48,6 +48,7 @@ def _row(run: Run, state: RunState, phase_id: str, status: str) -> dict[str, Any
     if status == "failed":
         output = tail(progress.trouble.output, 1500) if progress.trouble else ""
         row |= {"reason": mask(progress.reason, run.project), "output": mask(output, run.project)}
+        row["blameless"] = progress.blameless
         row["dependents"] = [] if phase_id == FINAL else waves.dependents(state.plan, phase_id)
     if progress.question:
         row |= {

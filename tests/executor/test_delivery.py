@@ -122,3 +122,20 @@ def test_head_does_not_move_under_a_merge_nor_a_file_over_an_ignored_one(box):
     box.write("new", "mine\n")
     assert "changes to new are in the way" in box.run("execute-plan", code=6)
     assert (box.read("new"), box.read("shared")) == ("mine\n", LINES)
+
+
+@pytest.mark.parametrize("commit", [False, True])
+def test_a_partial_delivery_that_was_thrown_away_is_not_called_done(box, commit):
+    box.plan(phase(1, "Add a", "test -f a"), phase(2, "Fail", "false"))
+    box.settings(commit=commit, max_verify_retries=0)
+    box.agent("touch a")
+    box.run("execute-plan", "--yes", "--partial")
+    (box.root / "a").unlink()
+    box.write("own", "mine\n")
+    box.commit()
+
+    box.agent("true")
+    assert box.json("execute-plan", "--skip", "2", code=1)["phases"][0]["broken"]
+
+    box.agent("touch a")
+    assert box.json("execute-plan")["files"] == ["a"] and box.exists("a")

@@ -199,3 +199,17 @@ def test_a_teammate_has_the_record_but_none_of_the_work(box, tmp_path):
     mate.git("checkout", "flow/plans", "flow/.rounds.jsonl")
     mate.run("execute-plan", "demo", "--yes")
     assert mate.turns() == [("1", "work"), ("2", "work")]
+
+
+def test_a_line_torn_in_the_journal_or_the_record_loses_nothing(box):
+    box.plan(phase(1, "Add a", "test -f a"), phase(2, "Add b", "test -f b"))
+    box.agent("touch a; [ $FLOWPLAN_PHASE = 1 ]")
+    box.run("execute-plan", "--yes", code=1)
+    (journal,) = (box.root / ".git").rglob("journal.jsonl")
+    for path in (journal, box.root / "flow/.rounds.jsonl"):
+        path.write_bytes(path.read_bytes() + b'{"type": "mer')
+
+    box.agent("touch b")
+    box.run("execute-plan")
+
+    assert box.turns(1) == ["work"] and box.json("status", "demo")["next"] == "review-code"
