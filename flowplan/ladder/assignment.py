@@ -33,10 +33,11 @@ class Assignment:
     def expects(self, project: Project, changed: str) -> bool:
         """Whether a change is its own, or the paperwork of another feature that is at work."""
         path = project.checkout / changed
+        if path in (self.path(project), project.record_file):
+            return True
         document = path.is_relative_to(project.flow) and features.document_at(path)
-        if document and document.feature != self.feature:
-            return (project.state / "features" / document.feature).exists()
-        return path in (self.path(project), project.record_file)
+        other = document and document.feature != self.feature and document.feature
+        return bool(other and (project.state / "features" / other).exists())
 
     def add_answer(self, question: str, answer: str) -> str:
         """Kept in the prompt, for an agent that remembers nothing. Returns the words added."""

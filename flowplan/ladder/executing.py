@@ -106,11 +106,12 @@ def is_approved(proposal: Proposal, yes: bool) -> bool:
 def paused(proposal: Proposal, *, slash: bool = False) -> Paused:
     feature = proposal.run.feature
     approve = f"/flow -approve {feature} --yes" if slash else f"flowplan approve {feature}"
+    # `approve` knows nothing of a --skip, or of which findings were to be fixed.
     if proposal.needs == "person":
+        step = "the same command where you can be asked" if proposal.skip else f"`{approve}`"
         return Paused(
             "A check or a command changed after the run began, and --yes does not approve that.\n"
-            f"Look at the change, then run `{approve}`; or take the edit back."
+            f"Look at the change, then run {step}; or take the edit back."
         )
-    # `approve` knows nothing of a --skip, or of which findings were to be fixed.
     other_way = "" if proposal.skip or not proposal.plan_file else f", or run `{approve}`"
     return Paused(f"This needs approval, and no one is here to ask. Add --yes{other_way}.")

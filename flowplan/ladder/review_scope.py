@@ -6,6 +6,7 @@ from pathlib import Path
 from flowplan.documents import features, record
 from flowplan.documents.features import LOCAL
 from flowplan.executor import furnishing
+from flowplan.executor.state import RunState
 from flowplan.git import remotes, trees
 from flowplan.git.diffs import FileDiff, parse_diff
 from flowplan.git.file_kinds import is_generated
@@ -46,7 +47,7 @@ def of_feature(one: Standing) -> Changes:
         new = _present(project, plans[-1].start) if in_checkout else last.tip
         changes = _between(project, one.feature, plans[-1].start, new, in_checkout=in_checkout)
         since = runs[runs.index(plans[-1]) :]
-        own = {c.path for state in since for c in trees.changes(repo, state.start, state.tip)}
+        own = {path for state in since for path in _own_files(repo, state)}
         changes.foreign = [file.path for file in changes.files if file.path not in own]
         return changes
     started = [e for e in one.entries if e["type"] in ("started", "delivered") and e.get("plan")]
@@ -54,6 +55,13 @@ def of_feature(one: Standing) -> Changes:
     # A teammate's base may be a snapshot that never left their clone.
     old = (base and repo.resolve(base)) or _fork_point(project, repo)
     return _between(project, one.feature, old, _present(project, old))
+
+
+def _own_files(repo: Repo, state: RunState) -> list[str]:
+    """Delivery's list leaves out the user's commits, which a run may have taken in."""
+    if state.delivered and "files" in state.notices:
+        return state.notices["files"]
+    return [change.path for change in trees.changes(repo, state.start, state.tip)]
 
 
 def local(project: Project, scope: str | None, path: Path | None) -> Changes:

@@ -2,13 +2,14 @@
 
 import json
 import os
-import shutil
-import tempfile
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from flowplan.project.errors import BadInput, NotFound
 from flowplan.project.locks import locked_folder
+
+if TYPE_CHECKING:  # Every hook loads this module, and few of them need a temporary folder.
+    import tempfile
 
 
 def read_text(path: Path, limit: int | None = None) -> str:
@@ -62,11 +63,16 @@ def ignored_folder(path: Path) -> Path:
     return path
 
 
-def temporary_folder() -> tempfile.TemporaryDirectory[str]:
+def temporary_folder() -> "tempfile.TemporaryDirectory[str]":
     """Named for this process, so that whoever takes over after a kill can remove it."""
+    import tempfile
+
     return tempfile.TemporaryDirectory(prefix=f"flowplan-{os.getpid()}-")
 
 
 def remove_temporary_folders(pid: int) -> None:
+    import shutil
+    import tempfile
+
     for folder in Path(tempfile.gettempdir()).glob(f"flowplan-{pid}-*"):
         shutil.rmtree(folder, ignore_errors=True)

@@ -37,6 +37,7 @@ def test_someone_elses_pull_request_is_only_read_unless_a_comment_is_asked_for(b
 
         assert "Check the address" in box.run("review-pr", large.url + "0", code=4)
     assert result["path"] == "flow/reviewed-pr/review_pr_shop_2.md"
+    assert "checkout_changed" not in result
     assert box.git("status", "--porcelain", "--", ":!flow") == " M README.md"
     assert box.git("for-each-ref") == refs
 
