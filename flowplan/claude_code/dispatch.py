@@ -8,10 +8,11 @@ from flowplan.claude_code.phase_agent import ENDED, act_for, mark_of
 from flowplan.claude_code.session import Session, environments
 from flowplan.claude_code.wiring import AGENT
 from flowplan.executor import finishing, paperwork, rules
+from flowplan.executor.in_place import Checkout
 from flowplan.executor.phase_work import PhaseWork
 from flowplan.executor.run import Run
 from flowplan.executor.state import Turn
-from flowplan.executor.workplace import Checkout, Worktree
+from flowplan.executor.worktree import Worktree
 from flowplan.project.errors import FlowError
 from flowplan.project.files import ignored_folder, read_json, write_json
 from flowplan.project.templates import render

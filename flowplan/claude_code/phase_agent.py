@@ -14,10 +14,10 @@ from flowplan.claude_code.session import Session, environments
 from flowplan.claude_code.wiring import AGENT
 from flowplan.executor import ownership, paperwork, rules
 from flowplan.executor.briefs import prompt_for
-from flowplan.executor.phase_work import PhaseWork
+from flowplan.executor.phase_work import PhaseWork, workplace_at
 from flowplan.executor.run import Run
 from flowplan.executor.state import FINAL
-from flowplan.executor.workplace import Workplace, workplace_at
+from flowplan.executor.workplace import Workplace
 from flowplan.project import journal
 from flowplan.project.errors import FlowError, LimitReached, NotSignedIn, ServiceDown
 from flowplan.project.files import ignored_folder, read_json, write_atomic, write_json

@@ -8,12 +8,13 @@ from flowplan.documents.features import fingerprint
 from flowplan.executor.rules import Check
 from flowplan.executor.run import Run
 from flowplan.executor.state import FINAL, Question, Trouble
-from flowplan.executor.workplace import Workplace, Worktree
+from flowplan.executor.workplace import Workplace
+from flowplan.executor.worktree import Worktree
 from flowplan.git.repo import listing
 from flowplan.project.files import read_json, write_json
 from flowplan.shell.failures import failure_names, new_lines, stopped_early
 from flowplan.shell.guard import Verdict, judge
-from flowplan.shell.runner import Result, run_command, tail
+from flowplan.shell.runner import Result, excerpt, run_command
 
 _PROBE_SECONDS = 60
 _NOT_RUNNABLE = (126, 127)  # The shell's own codes.
@@ -85,7 +86,7 @@ def run_check(run: Run, place: Workplace, phase_id: str, check: Check) -> None:
         beside = {"clean": not strays, "strays": listing(strays, 10)}
         return run.note("checked", **facts, **beside, result="passed", seconds=result.seconds)
 
-    output = tail(result.output)
+    output = excerpt(result.output)
     if phase_id == FINAL and (leant_on := state.passed_beside.get(check.command)):
         output += f"\n\nIt passed beside files that git ignores, which are not kept: {leant_on}"
     if final and not _is_a_tasks_check(run, check.command):

@@ -3,7 +3,7 @@
 import os
 
 from flowplan.documents import features, record
-from flowplan.executor import paperwork, workplace
+from flowplan.executor import paperwork, worktree
 from flowplan.executor.delivery import keep_on_branch
 from flowplan.executor.phase_work import PhaseWork
 from flowplan.executor.run import Run
@@ -23,7 +23,7 @@ def close(run: Run) -> None:
         paperwork.archive(run)
     paperwork.note(run, "delivered", plan=paperwork.version_of(state), base=state.start)
     commit_documents(run, f"docs: record {run.feature}")
-    workplace.sweep(run, ending=True)
+    worktree.sweep(run, ending=True)
     merged = [p.ref for p in state.progress.values() if p.outcome == "done"]
     deletions = "".join(f"delete {run.ref(f'phase-{ref}')}\n" for ref in merged)
     run.repo.run("update-ref", "--stdin", stdin=deletions)
@@ -60,7 +60,7 @@ def _commit_here(run: Run, pathspecs: list[str], message: str) -> None:
         answer = checkout.commit_paths(run.repo, paths, message) if paths else None
     if answer and answer.code and checkout.uncommitted(run.repo, *pathspecs):
         said = tail(answer.out + answer.err, 300)
-        workplace.warn(run, f"The feature's documents are not committed, because git said: {said}")
+        run.warn(f"The feature's documents are not committed, because git said: {said}")
     run.note("documented", commit=run.repo.resolve("HEAD"))
 
 
@@ -76,7 +76,7 @@ def abandon(run: Run) -> list[str]:
     state = run.state
     for phase_id in state.progress:
         PhaseWork(run, phase_id).recover()
-    workplace.sweep(run, ending=True)
+    worktree.sweep(run, ending=True)
     paperwork.clear_ticks(run, keep_finished=False)
     paperwork.note(run, "abandoned")
     run.note("abandoned")

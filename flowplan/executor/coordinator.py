@@ -7,10 +7,12 @@ from collections.abc import Callable
 from flowplan.agents.choice import provider_for
 from flowplan.agents.turn import Person, Request
 from flowplan.executor import finishing, paperwork, rules
+from flowplan.executor.in_place import Checkout
 from flowplan.executor.phase_work import PhaseWork
 from flowplan.executor.run import Run
 from flowplan.executor.state import Turn
-from flowplan.executor.workplace import Checkout, Workplace, Worktree
+from flowplan.executor.workplace import Workplace
+from flowplan.executor.worktree import Worktree
 from flowplan.project.errors import FlowError
 
 _LOOK_AGAIN = 0.5  # Another terminal may have answered a waiting phase.

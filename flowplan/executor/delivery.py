@@ -4,9 +4,9 @@ import itertools
 import shlex
 
 from flowplan.documents import features
+from flowplan.executor.installs import delivery_installs, installed_into
 from flowplan.executor.run import Run
 from flowplan.executor.users_checkout import notice_checkout, users_files
-from flowplan.executor.workplace import delivery_installs, installed_into, warn
 from flowplan.git import checkout, commits, trees, worktrees
 from flowplan.git.checkout import InTheWay
 from flowplan.git.file_kinds import is_check_config, is_test
@@ -18,8 +18,8 @@ def deliver(run: Run) -> None:
     """Deliver; or have the result checked again on what the user has since committed; or halt."""
     state = run.state
     with run.checkout_lock():
-        if _merged_by_hand(run):
-            _take_up_merge(run)
+        if merged := _merged_by_hand(run):
+            _take_up_merge(run, merged)
             return
         notice_checkout(run)
         try:
@@ -41,24 +41,29 @@ class _Blocked(Exception):
     """The cause, and what would remove it, unless only a merge can."""
 
 
-def _merged_by_hand(run: Run) -> bool:
-    """After a blocked delivery, the user may have merged the branch themselves."""
+def _merged_by_hand(run: Run) -> str | None:
+    """The commit that a blocked delivery offered, if the user has merged it themselves."""
     state = run.state
     if not state.here or state.in_place or state.delivering or state.tip == state.base:
-        return False
+        return None
     offered = state.tip
     if state.kept_on and state.notices.get("blocked_tip") == [state.tip]:
         offered = state.kept_on[1]
-    return run.repo.is_ancestor(offered, "HEAD")
+    return offered if run.repo.is_ancestor(offered, "HEAD") else None
 
 
-def _take_up_merge(run: Run) -> None:
+def _take_up_merge(run: Run, merged: str) -> None:
     """No check has seen how the user resolved it, so the run goes on from what they now have."""
     state, repo = run.state, run.repo
     head = str(repo.resolve("HEAD"))
     tip = head if state.commit else users_files(repo, head, state.ignored)
     _move_tip(run, tip)
-    run.note("merged_by_hand", tip=tip, head=head, branch=repo.branch())
+    start = state.start
+    if state.commit and not state.deliveries:
+        # The user's side of the merge: what they committed meanwhile is not the feature's work.
+        own = repo.run("rev-list", "--first-parent", f"{merged}..{head}").split()
+        start = next((commit for commit in own if not repo.is_ancestor(merged, commit)), start)
+    run.note("merged_by_hand", start=start, tip=tip, head=head, branch=repo.branch())
 
 
 def _into_checkout(run: Run) -> bool:
@@ -182,7 +187,6 @@ def _notice_result(run: Run) -> None:
     run.note("noticed", notices=notices)
     if not (notices["install"] or state.command("setup")) and (folders := installed_into(run)):
         where = listing(folders)
-        warn(
-            run,
+        run.warn(
             f"The checks had packages added to {where} that no manifest lists, so you lack them.",
         )

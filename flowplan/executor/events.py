@@ -117,7 +117,7 @@ def _replayed(run: RunState, event: Entry) -> None:
 def _merged_by_hand(run: RunState, event: Entry) -> None:
     run.deliveries.append((run.base, run.tip))
     run.base = run.tip = event["tip"]
-    run.head, run.branch = event["head"], event["branch"]
+    run.start, run.head, run.branch = event["start"], event["head"], event["branch"]
     _reopen_final(run)
 
 

@@ -1,6 +1,6 @@
 """The run rule's steps that need no agent, for every driver."""
 
-from flowplan.executor import closing, delivery, rules, workplace
+from flowplan.executor import closing, delivery, rules, worktree
 from flowplan.executor.run import Run
 from flowplan.executor.users_checkout import notice_checkout
 from flowplan.project.errors import Exit
@@ -17,7 +17,7 @@ def next_work(run: Run) -> rules.Start | rules.Wait | rules.Stop:
             case rules.Stop() if run.unfinished:
                 if step.code != Exit.CONFLICT:
                     notice_checkout(run)
-                workplace.sweep(run)
+                worktree.sweep(run)
                 return step
             case rules.Start() | rules.Wait() | rules.Stop():
                 return step

@@ -2,22 +2,18 @@
 
 from contextlib import ExitStack
 from dataclasses import asdict
+from pathlib import Path
 
 from flowplan.agents.bounds import Bounds
 from flowplan.agents.turn import Reply
 from flowplan.executor import audit, checks, rules
 from flowplan.executor.briefs import prompt_for
 from flowplan.executor.commit_messages import about_message, commit_message
+from flowplan.executor.in_place import Checkout
 from flowplan.executor.run import Run
 from flowplan.executor.state import FINAL, FINAL_COMMANDS, Progress, Question, Trouble, Turn
-from flowplan.executor.workplace import (
-    BrokenByWork,
-    SetUpFailed,
-    Workplace,
-    Worktree,
-    warn,
-    workplace_at,
-)
+from flowplan.executor.workplace import BrokenByWork, SetUpFailed, Workplace
+from flowplan.executor.worktree import Worktree
 from flowplan.git import trees, worktrees
 from flowplan.git.repo import listing
 from flowplan.project.errors import Exit, FlowError, LimitReached
@@ -213,9 +209,7 @@ class PhaseWork:
         paths = [path for path in place.strays() if audit.names(phase, path)]
         if paths := paths + undone:
             names = listing(paths, 10)
-            warn(
-                self.run, f"Phase {self.id} wrote to {names}, but ignored files are not delivered."
-            )
+            self.run.warn(f"Phase {self.id} wrote to {names}, but ignored files are not delivered.")
 
     def _take_in(self, place: Workplace) -> None:
         progress, tip = self.progress, self.run.state.tip
@@ -260,6 +254,10 @@ class PhaseWork:
             self.run.keep("tip", tip)
         place.share_packages()
         self.note("merged", tip=tip)
+
+
+def workplace_at(run: Run, top: str) -> Workplace:
+    return Checkout(run) if run.state.in_place else Worktree(run, Path(top))
 
 
 def _nested_edits(place: Worktree, base: str, tree: str) -> list[str]:

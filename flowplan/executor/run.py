@@ -57,6 +57,12 @@ class Run:
     def note(self, event: str, /, **facts: Any) -> None:
         journal.append(self.folder / "journal.jsonl", {"type": event, "at": time.time(), **facts})
 
+    def warn(self, text: str) -> None:
+        """Add a line to the summary."""
+        with self.lock("warnings"):
+            if text not in (known := self.state.notices.get("warnings", [])):
+                self.note("noticed", notices={"warnings": [*known, text]})
+
     def halt(self, error: FlowError) -> None:
         """Give no more turns until the run is resumed."""
         self.note("halted", code=error.code, message=str(error))

@@ -10,7 +10,6 @@ from flowplan.executor import paperwork, revision, trust
 from flowplan.executor.proposal import Proposal
 from flowplan.executor.run import Run
 from flowplan.executor.users_checkout import users_files
-from flowplan.executor.workplace import warn
 from flowplan.git import commits, remotes, trees
 from flowplan.git.repo import listing
 from flowplan.project.errors import BadInput, Conflict
@@ -62,7 +61,7 @@ def begin(proposal: Proposal, options: Options) -> None:
         **asdict(options),
     )
     for warning in warnings:
-        warn(run, warning)
+        run.warn(warning)
     paperwork.catch_up(run)
 
 

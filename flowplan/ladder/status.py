@@ -101,7 +101,18 @@ def _note(one: Standing) -> str | None:
 
 def resume_context(project: Project, feature: str | None = None) -> list[dict[str, Any]]:
     flying = [proofs.named(project, feature)] if feature else proofs.in_flight(project)
-    return [_context(proofs.standing(project, one.feature)) for one in flying[:5]]
+    return [_context_or_fault(proofs.standing(project, one.feature)) for one in flying[:5]]
+
+
+def _context_or_fault(one: Standing) -> dict[str, Any]:
+    """One feature's unreadable document must not hide the others."""
+    try:
+        return _context(one)
+    except BadInput as error:
+        blank = dict.fromkeys(("documents", "phases", "findings"), ())
+        unknown = dict.fromkeys(("intent", "decisions", "running", "next"))
+        told = {"feature": one.feature, "note": str(error), "command": f"status {one.feature}"}
+        return {**blank, **unknown, **told}
 
 
 def _context(one: Standing) -> dict[str, Any]:
@@ -144,9 +155,6 @@ def headlines(project: Project) -> list[str]:
 def write_state(project: Project) -> None:
     from flowplan.project.secrets import mask
 
-    try:
-        text = resume_text(resume_context(project))
-    except BadInput as error:
-        text = str(error)
+    text = resume_text(resume_context(project))
     heading = "# State\n\nflowplan rewrites this view; editing it changes nothing.\n\n"
     write_atomic(project.flow / "STATE.md", mask(heading + text, project))

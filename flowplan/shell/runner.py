@@ -17,6 +17,7 @@ from typing import IO
 from flowplan.shell import orphans
 
 KEPT_BYTES = 1_000_000  # Of the start of the output, and as much again of its end.
+_FIRST_ERROR = re.compile(r"^E  |^(--- )?FAIL\b|\w*Error\b|\berror(\[|:| TS)|\bpanicked\b", re.M)
 _COLOUR = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]")
 
 
@@ -120,3 +121,14 @@ def tail(output: str, characters: int = 3000) -> str:
     if len(output) <= characters:
         return output
     return "[... earlier output cut ...]\n" + output[-characters:]
+
+
+def excerpt(output: str) -> str:
+    """The end of a failing command's output, and its first error if that came earlier."""
+    end = tail(output)
+    first = _FIRST_ERROR.search(output, 0, max(0, len(output.rstrip()) - len(end)))
+    if not first:
+        return end
+    start = output.rfind("\n", 0, max(0, first.start() - 600)) + 1
+    start = max(start, first.start() - 900)
+    return f"{output[start : start + 1500]}\n{end}"

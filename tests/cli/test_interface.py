@@ -128,3 +128,10 @@ def test_arguments_are_taken_as_people_type_them(box):
     box.run("import", "@tasks.md", "--feature", "demo")
     assert box.json("execute-plan", "--dry-run", "--skip", "Phase 1")["skip"] == {"1": []}
     assert "not UTF-8" in box.run("auto", "add a café".encode("latin-1"), code=2)
+
+
+def test_one_unreadable_plan_hides_no_other_feature(box):
+    box.plan(phase(1, "Add a"), feature="good")
+    box.plan(phase(1, "Add b"), feature="bad").write_bytes("# Café".encode("latin-1"))
+    said = box.run("resume-work")
+    assert "not UTF-8" in said and "flowplan execute-plan good" in said

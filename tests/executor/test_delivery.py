@@ -99,6 +99,10 @@ def test_a_merge_by_hand_is_checked_before_the_run_closes(box, commit):
     assert box.read("shared").endswith("user\nagent\n")
     assert bool(box.git("status", "--porcelain", "shared")) != commit
 
+    box.agent('echo Fine > "$FLOWPLAN_OUTPUT"')
+    box.run("review-code")
+    assert ("b/own" in box.prompt("review-code")) != commit
+
 
 @pytest.mark.parametrize("commit", [False, True])
 def test_after_a_switch_the_printed_checkout_finishes_the_job(box, commit):
