@@ -21,7 +21,7 @@ _YES = re.compile(
     r"(y|yes|yeah|yep|ok|okay|sure|go|go ahead|go on|do it|continue|proceed)(,? please)?[.!]*", re.I
 )
 _NOT_A_FEATURE = re.compile(
-    r"[/!#<]|.*\?\s*$|(\S+\s*){1,2}$|(what|why|how|where|which|who|when|is|are|does|did|explain|show"
+    r"[/!#<]|.*\?\s*$|\S+(\s+\S+)?$|(what|why|how|where|which|who|when|is|are|does|did|explain|show"
     r"|tell|list|find|run|rename|commit|push|thanks|revert|bump)\b|.{0,40}\btypo\b",
     re.IGNORECASE | re.DOTALL,
 )
