@@ -11,7 +11,6 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator
 
 from flowplan.project import journal
-from flowplan.project.errors import BadInput
 from flowplan.project.journal import Entry
 from flowplan.project.layout import Project
 
@@ -45,7 +44,7 @@ def milestones(project: Project) -> dict[str, list[Entry]]:
     def find(block: bytes, start: int) -> int:
         return found.start() if (found := _NOT_OF_A_PHASE.search(block, start)) else -1
 
-    return _by_feature(project, _lines(project, find))
+    return _by_feature(_lines(project, find))
 
 
 def last(entries: list[Entry], *kinds: str) -> Entry | None:
@@ -54,7 +53,7 @@ def last(entries: list[Entry], *kinds: str) -> Entry | None:
 
 def _mentioning(project: Project, value: str) -> dict[str, list[Entry]]:
     wanted = json.dumps(value).encode()
-    return _by_feature(project, _lines(project, lambda block, start: block.find(wanted, start)))
+    return _by_feature(_lines(project, lambda block, start: block.find(wanted, start)))
 
 
 def _lines(project: Project, find: Callable[[bytes, int], int]) -> Iterator[bytes]:
@@ -69,13 +68,10 @@ def _lines(project: Project, find: Callable[[bytes, int], int]) -> Iterator[byte
                 yield block[block.rfind(b"\n", 0, found) + 1 : end]
 
 
-def _by_feature(project: Project, lines: Iterator[bytes]) -> dict[str, list[Entry]]:
+def _by_feature(lines: Iterator[bytes]) -> dict[str, list[Entry]]:
     found: dict[str, dict[str, Entry]] = defaultdict(dict)
     for entry in journal.parse(lines):
-        if isinstance(entry.get("v"), int) and entry["v"] > FORMAT:
-            raise BadInput(
-                f"{project.show(project.record_file)} was written by a newer flowplan. Upgrade it."
-            )
+        journal.require_known(entry, FORMAT, "flow/.rounds.jsonl")
         if all(isinstance(entry.get(name), kinds) for name, kinds in _REQUIRED.items()):
             found[entry["feature"]][entry["id"]] = entry
     ordered = {

@@ -12,6 +12,8 @@ from flowplan.documents.plan import plan_from_dict
 from flowplan.executor.state import FINAL, Progress, Question, RunState, Trouble, Turn
 from flowplan.project.journal import Entry
 
+FORMAT = 1  # Journals outlive an upgrade: a change to what a line holds needs a migration.
+
 
 def apply(runs: list[RunState], event: Entry) -> None:
     """`runs` are a feature's runs, oldest first."""

@@ -43,6 +43,7 @@ class Run:
         with self.reading:
             entries, self._offset = journal.read_from(self.folder / "journal.jsonl", self._offset)
             for entry in entries:
+                journal.require_known(entry, events.FORMAT, f"The journal of {self.feature}")
                 events.apply(self._runs, entry)
             return self._runs
 
@@ -55,7 +56,8 @@ class Run:
         return bool(self.history) and not self.state.ending
 
     def note(self, event: str, /, **facts: Any) -> None:
-        journal.append(self.folder / "journal.jsonl", {"type": event, "at": time.time(), **facts})
+        line = {"v": events.FORMAT, "type": event, "at": time.time(), **facts}
+        journal.append(self.folder / "journal.jsonl", line)
 
     def warn(self, text: str) -> None:
         """Add a line to the summary."""

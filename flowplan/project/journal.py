@@ -7,7 +7,15 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
+from flowplan.project.errors import BadInput
+
 Entry = dict[str, Any]
+
+
+def require_known(entry: Entry, known: int, name: object) -> None:
+    """Refuse a line in a later format, which this version could only misread."""
+    if isinstance(entry.get("v"), int) and entry["v"] > known:
+        raise BadInput(f"{name} was written by a newer flowplan. Upgrade it.")
 
 
 def append(path: Path, entry: Entry) -> None:
