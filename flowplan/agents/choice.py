@@ -3,9 +3,10 @@
 from flowplan.agents.command import CommandProvider
 from flowplan.agents.turn import Provider
 from flowplan.project.errors import BadInput
+from flowplan.project.layout import Project
 
 
-def provider_for(name: str, agent_command: str | None) -> Provider:
+def provider_for(project: Project, name: str, agent_command: str | None) -> Provider:
     if name == "claude":
         from flowplan.agents.claude import ClaudeProvider  # The SDK takes most of a second to load.
 
@@ -20,4 +21,4 @@ def provider_for(name: str, agent_command: str | None) -> Provider:
             "provider=command needs a program to run. "
             "Name it with `flowplan config commands.agent=PROGRAM`."
         )
-    return CommandProvider(agent_command)
+    return CommandProvider(project, agent_command)

@@ -2,7 +2,9 @@
 
 from flowplan.agents.turn import Reply, Request
 from flowplan.project.errors import FlowError, LimitReached
-from flowplan.shell.runner import Result, run_command
+from flowplan.project.layout import Project
+from flowplan.shell.recording import Caller
+from flowplan.shell.runner import Result, run_recorded
 
 OUT_OF_QUOTA = 75
 _NOT_RUNNABLE = (126, 127)  # The shell's own codes.
@@ -11,13 +13,23 @@ _NOT_RUNNABLE = (126, 127)  # The shell's own codes.
 class CommandProvider:
     remembers = False
 
-    def __init__(self, command: str) -> None:
+    def __init__(self, project: Project, command: str) -> None:
+        self.project = project
         self.command = command
 
     def take_turn(self, request: Request) -> Reply:
+        env = request.env
+        phase = env.get("FLOWPLAN_PHASE") or env.get("FLOWPLAN_STAGE", "")
+        caller = Caller("agent", feature=env.get("FLOWPLAN_FEATURE", ""), phase=phase)
         try:
-            result = run_command(
-                self.command, request.folder, request.env, stdin=request.prompt, errors_apart=True
+            result = run_recorded(
+                self.project,
+                caller,
+                self.command,
+                request.folder,
+                env,
+                stdin=request.prompt,
+                errors_apart=True,
             )
         except OSError as error:
             return Reply(error=FlowError(f"The agent could not start: {error}.\nRun this again."))

@@ -76,7 +76,7 @@ def _settings(project: Project) -> tuple[Finding, str]:
     try:
         settings = load_settings(project)
         if settings.provider != "claude":
-            provider_for(settings.provider, settings.commands.get("agent"))
+            provider_for(project, settings.provider, settings.commands.get("agent"))
     except FlowError as problem:
         fix = "Correct that with `flowplan config`, or in the file."
         return Finding("settings", False, str(problem), fix), "claude"

@@ -2,7 +2,7 @@
 
 import typer
 
-from flowplan.cli import answers, documents, setup, stages
+from flowplan.cli import answers, cost, documents, logs, mcp, recipes, setup, stages, watch
 
 app = typer.Typer(
     help="Take a feature through discovery, plan, execution and review.",
@@ -11,7 +11,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for module in (setup, stages, documents, answers):
+for module in (setup, stages, documents, answers, recipes, logs, watch, cost, mcp):
     app.add_typer(module.app)
 
 

@@ -14,8 +14,9 @@ from flowplan.git.repo import listing
 from flowplan.project.files import read_json, write_json
 from flowplan.shell.failures import failure_names, new_lines, stopped_early
 from flowplan.shell.guard import Verdict, judge
-from flowplan.shell.runner import Result, excerpt, run_command
+from flowplan.shell.runner import Result, excerpt
 
+_BASE = "base"  # In the history, a final check that is run on the base for comparison.
 _PROBE_SECONDS = 60
 _NOT_RUNNABLE = (126, 127)  # The shell's own codes.
 _PREPARES = re.compile(r"\s*((cd|export|source|set|echo|sleep|\.)\s|\w+=\S*\s*$)")
@@ -81,7 +82,7 @@ def run_check(run: Run, place: Workplace, phase_id: str, check: Check) -> None:
     limit = state.settings["final_timeout" if final else "verify_timeout"]
     if final:
         _build_for(run, place, check.command, str(progress.checkpoint))
-    result = _execute(place, command, str(progress.checkpoint), limit)
+    result = _execute(place, command, str(progress.checkpoint), limit, phase_id)
     if result.passed:
         beside = {"clean": not strays, "strays": listing(strays, 10)}
         return run.note("checked", **facts, **beside, result="passed", seconds=result.seconds)
@@ -149,7 +150,7 @@ def passing_already(run: Run, place: Workplace, phase_id: str, commit: str) -> l
         command
         for command in commands
         if (cleared := guard(run, place, command)).verdict.action == "pass"
-        and _execute(place, cleared.command, commit, limit).passed
+        and _execute(place, cleared.command, commit, limit, phase_id).passed
     ]
 
 
@@ -163,9 +164,13 @@ def _is_a_tasks_check(run: Run, command: str) -> bool:
     )
 
 
-def _execute(place: Workplace, command: str, commit: str, limit: float) -> Result:
+def _execute(
+    place: Workplace, command: str, commit: str, limit: float, phase_id: str = FINAL
+) -> Result:
     with place.running_check(commit):
-        return run_command(command, place.root, place.check_env, timeout=limit)
+        return place.execute(
+            command, limit, "final" if phase_id in (FINAL, _BASE) else "check", phase_id
+        )
 
 
 def _build_for(run: Run, place: Workplace, check: str, commit: str) -> None:
@@ -188,7 +193,7 @@ def _on_base(run: Run, check: str, command: str, limit: float) -> Result:
         spare.with_installs = False  # An upgrade that breaks the suite is this run's doing.
         spare.enter(start)
         _build_for(run, spare, check, start)
-        known = asdict(_execute(spare, command, start, limit))
+        known = asdict(_execute(spare, command, start, limit, _BASE))
         write_json(remembered, known)
         spare.remove()
     return Result(**known)

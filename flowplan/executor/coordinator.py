@@ -25,7 +25,9 @@ class Coordinator:
         self.run = run
         self.person = person
         self.on_activity = on_activity
-        self.provider = provider_for(run.state.settings["provider"], run.state.command("agent"))
+        self.provider = provider_for(
+            run.project, run.state.settings["provider"], run.state.command("agent")
+        )
         self.spare: queue.SimpleQueue[Workplace] = queue.SimpleQueue()
         self.ended: queue.SimpleQueue[BaseException | None] = queue.SimpleQueue()
         self.shared_session: str | None = None

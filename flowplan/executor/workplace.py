@@ -9,6 +9,8 @@ from flowplan.executor.ownership import AGENT
 from flowplan.executor.run import Run
 from flowplan.git.repo import Answer, Repo
 from flowplan.project.errors import FlowError
+from flowplan.shell.recording import Caller
+from flowplan.shell.runner import Result, run_recorded
 
 BYTECODE = ":(glob)**/__pycache__/**"
 
@@ -35,9 +37,11 @@ class Workplace:
         first = furnishing.stash_stop(self.run.project.git_common)
         return found | {"PATH": f"{first}{os.pathsep}{found['PATH']}"}
 
-    @property
-    def check_env(self) -> dict[str, str]:
-        return self._variables() | {"CI": "1"}
+    def execute(self, command: str, limit: float, source: str, phase_id: str = "") -> Result:
+        """Run a check or the set-up here."""
+        caller = Caller(source, feature=self.run.feature, phase=phase_id)
+        env = self._variables() | {"CI": "1"}
+        return run_recorded(self.run.project, caller, command, self.root, env, timeout=limit)
 
     def _variables(self) -> dict[str, str]:
         project = self.run.project

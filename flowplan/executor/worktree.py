@@ -19,7 +19,7 @@ from flowplan.git import commits, trees, worktrees
 from flowplan.git.repo import Answer, Repo, literal
 from flowplan.project.files import ignored_folder, read_json, write_json
 from flowplan.project.secrets import is_env_file
-from flowplan.shell.runner import run_command, tail
+from flowplan.shell.runner import tail
 
 # Ignored files that tools make and remake. Any other could be something a check leans on.
 _REMAKEABLE = re.compile(
@@ -131,7 +131,7 @@ class Worktree(Workplace):
 
     def _set_up(self, command: str, commit: str) -> None:
         before, limit = set(chain(*self._untracked())), self.run.state.settings["final_timeout"]
-        result = run_command(command, self.root, self.check_env, timeout=limit)
+        result = self.execute(command, limit, "setup")
         self._hide_packages()
         self._last_command.touch()
         made = {path.rstrip("/") for path in chain(*self._untracked()) if path not in before}

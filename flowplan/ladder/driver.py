@@ -132,7 +132,7 @@ class Driver:
         self, run: Run, assignment: Assignment, prompt: str, kind: str, session: str | None
     ) -> Reply:
         settings = load_settings(self.project)
-        provider = provider_for(settings.provider, settings.commands.get("agent"))
+        provider = provider_for(self.project, settings.provider, settings.commands.get("agent"))
         env = {
             "FLOWPLAN_STAGE": assignment.stage,
             "FLOWPLAN_FEATURE": assignment.feature,
@@ -176,7 +176,9 @@ class Driver:
         with ownership.owning(run):
             if proposal.stale:
                 raise Conflict(f"{run.feature} has moved on meanwhile. Run the command again.")
-            provider_for(proposal.settings.provider, proposal.settings.commands.get("agent"))
+            provider_for(
+                self.project, proposal.settings.provider, proposal.settings.commands.get("agent")
+            )
             if settled := proposal if approved else self._approval(proposal):
                 starting.begin(settled, options)
                 self._drive(settled.run)

@@ -3,6 +3,7 @@
 Every pattern starts at a boundary and is possessive or bounded, so the time is linear.
 """
 
+import json
 import os
 import re
 from collections.abc import Iterator
@@ -95,16 +96,50 @@ _TRIVIAL = re.compile(
 )
 
 
+class Masker:
+    """Knows the project's env files from the start, and whatever else it is told."""
+
+    def __init__(self, project: Project) -> None:
+        self._values = frozenset(value for _, value in _env_secrets(project))
+
+    def hide(self, secret: str) -> None:
+        """A value that is secret whatever it looks like."""
+        lines = (line.strip() for line in secret.splitlines() if len(line.strip()) >= 8)
+        spellings = {secret.strip(), quote(secret, safe=""), json.dumps(secret)[1:-1], *lines}
+        self._values |= {value for value in spellings if value not in MASK}
+
+    def hide_variable(self, name: str, value: str) -> None:
+        """A line of an env file, which is left alone if it is plainly harmless."""
+        self._values |= _spellings(name.upper(), value.strip())
+
+    def mask(self, text: str) -> str:
+        # Masking one secret can bare the edge of a neighbour, so go on until none is left.
+        while True:
+            masked = _cover(text, [span for _, span in _credentials(text)] + self._spans(text))
+            if masked == text:
+                return text
+            text = masked
+
+    def mask_known(self, text: str) -> str:
+        """Only the values that are known, and not what merely looks like a credential."""
+        return _cover(text, self._spans(text))
+
+    def settled(self, text: str) -> int:
+        """How much of the text is safe to show, when more may follow and complete a secret."""
+        safe = len(text)
+        for value in self._values:
+            at = max(-1, len(text) - len(value))
+            while 0 <= (at := text.find(value[0], at + 1)) < safe:
+                if value.startswith(text[at:]):
+                    safe = at
+        return safe
+
+    def _spans(self, text: str) -> list[Span]:
+        return [span for value in self._values for span in _occurrences(value, text)]
+
+
 def mask(text: str, project: Project) -> str:
-    values = {value for _, value in _env_secrets(project)}
-    # Masking one secret can bare the edge of a neighbour, so go on until none is left.
-    while True:
-        spans = [span for _, span in _credentials(text)]
-        spans += [span for value in values for span in _occurrences(value, text)]
-        masked = _cover(text, spans)
-        if masked == text:
-            return text
-        text = masked
+    return Masker(project).mask(text)
 
 
 def find_credentials(text: str) -> list[str]:

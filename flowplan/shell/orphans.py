@@ -48,6 +48,15 @@ def new_mark() -> dict[str, str]:
     return {MARK: f"{mine}{next(_serial)}/"}
 
 
+def let_live() -> None:
+    """Let what is still running outlive this process, as it would outlive a shell."""
+    with _starting:
+        while _watchers:
+            with _watchers.popitem()[1] as watcher:
+                watcher.kill()
+                watcher.wait()
+
+
 def end_marked(mark: str) -> None:
     """Kill every process whose mark starts with `mark`, with its descendants."""
     import psutil

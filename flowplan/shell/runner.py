@@ -1,4 +1,4 @@
-"""Runs one of the user's commands, with a time limit and bounded memory."""
+"""Runs one of the user's commands, with a time limit, bounded memory and a record."""
 
 import contextlib
 import os
@@ -8,22 +8,26 @@ import shutil
 import signal
 import subprocess
 import tempfile
+import threading
 import time
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import IO
 
+from flowplan.project.layout import Project
 from flowplan.shell import orphans
+from flowplan.shell.recording import Caller, Recording, Stream, recording
 
 KEPT_BYTES = 1_000_000  # Of the start of the output, and as much again of its end.
+_GRACE = 10  # Seconds for a command that is told to stop.
 _FIRST_ERROR = re.compile(r"^E  |^(--- )?FAIL\b|\w*Error\b|\berror(\[|:| TS)|\bpanicked\b", re.M)
 _COLOUR = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]")
 
 
 @dataclass(frozen=True)
 class Result:
-    code: int | None  # None when it ran out of time.
+    code: int | None  # None when it ran out of time, or had to be killed.
     output: str
     errors: str  # Standard error, when asked for apart.
     seconds: float
@@ -34,11 +38,13 @@ class Result:
 
 
 class _Capture:
-    def __init__(self) -> None:
+    def __init__(self, stream: Stream) -> None:
+        self.stream = stream
         self.data = bytearray()
         self.cut = 0
 
     def add(self, chunk: bytes) -> None:
+        self.stream.write(chunk)
         self.data += chunk
         if (excess := len(self.data) - 3 * KEPT_BYTES) > 0:
             self._drop(excess + KEPT_BYTES)
@@ -51,10 +57,12 @@ class _Capture:
         self._drop(max(0, len(self.data) - 2 * KEPT_BYTES))
         mark = f"\n[... {self.cut:,} bytes cut ...]\n".encode() if self.cut else b""
         whole = self.data[:KEPT_BYTES] + mark + self.data[KEPT_BYTES:]
-        return _COLOUR.sub("", whole.decode(errors="replace"))
+        return plain(whole.decode(errors="replace"))
 
 
-def run_command(
+def run_recorded(
+    project: Project,
+    caller: Caller,
     command: str,
     folder: Path,
     env: Mapping[str, str],
@@ -63,56 +71,112 @@ def run_command(
     stdin: str = "",
     errors_apart: bool = False,
 ) -> Result:
-    """Run through the shell. Whatever the command leaves running is ended with it."""
+    """One command, as a record of its own."""
+    with recording(project, caller, "", command, folder) as log:
+        result = run_command(
+            log, command, folder, env, timeout=timeout, stdin=stdin, errors_apart=errors_apart
+        )
+        log.code = result.code
+    return result
+
+
+def run_command(
+    log: Recording,
+    command: str,
+    folder: Path,
+    env: Mapping[str, str],
+    *,
+    timeout: float | None = None,
+    stdin: str | None = "",
+    errors_apart: bool = False,
+    prefix: str = "",
+    leave_running: bool = False,
+) -> Result:
+    """Run through bash, as a part of `log`. With `stdin=None` the command has flowplan's own.
+
+    What it starts in the background ends with it. With `leave_running` that lives as long as
+    flowplan does, and longer after `orphans.let_live`.
+    """
     mark = orphans.new_mark()
     started = time.monotonic()
+    at_keyboard = stdin is None and os.isatty(0)  # sudo and ssh need the terminal itself.
     with tempfile.TemporaryFile() as given:
-        given.write(stdin.encode(errors="replace"))
+        given.write((stdin or "").encode(errors="replace"))
         given.seek(0)
         process = subprocess.Popen(
             [shutil.which("bash") or "/bin/sh", "-c", command],
             cwd=folder,
             env={**os.environ, "PWD": str(folder), **env, **mark},
-            stdin=given,
+            stdin=None if stdin is None else given,
             stdout=subprocess.PIPE,
             stderr=subprocess.PIPE if errors_apart else subprocess.STDOUT,
-            start_new_session=True,
+            start_new_session=not at_keyboard,
         )
-    output, errors = _Capture(), _Capture()
+    output, errors = (_Capture(log.stream(errors=side, prefix=prefix)) for side in (False, True))
     captures = {
         pipe: to for pipe, to in ((process.stdout, output), (process.stderr, errors)) if pipe
     }
+    code = None
     with process:
         try:
-            _collect(process, captures, started + (timeout or float("inf")))
+            _collect(process, captures, started + (timeout or float("inf")), log.caller.stop)
             code = process.poll()
         finally:
-            orphans.end_marked(mark[orphans.MARK])
-            with contextlib.suppress(ProcessLookupError, PermissionError):
-                os.killpg(process.pid, signal.SIGKILL)
+            if code is None or log.caller.stop.is_set() or not leave_running:
+                orphans.end_marked(mark[orphans.MARK])
+                _signal_group(process, signal.SIGKILL)
+                process.kill()
+            output.stream.close()
+            errors.stream.close()
+    if code and code < 0:
+        code = 128 - code  # As a shell reports a signal.
     return Result(code, output.text(), errors.text(), time.monotonic() - started)
 
 
 def _collect(
-    process: subprocess.Popen[bytes], captures: dict[IO[bytes], _Capture], deadline: float
+    process: subprocess.Popen[bytes],
+    captures: dict[IO[bytes], _Capture],
+    deadline: float,
+    stop: threading.Event,
 ) -> None:
     """Read until the command exits or time is up."""
+    stopping = False
     with selectors.DefaultSelector() as selector:
         for pipe, capture in captures.items():
             selector.register(pipe, selectors.EVENT_READ, capture)
-        while selector.get_map():
+        while selector.get_map() or process.poll() is None:
             now = time.monotonic()
             if process.poll() is not None:
                 deadline = min(deadline, now + 0.2)  # A background child may never close the pipe.
+            if stop.is_set() and not stopping:
+                # At the keyboard it has no group of its own, and has had the user's Ctrl-C.
+                _signal_group(process, signal.SIGTERM)
+                stopping, deadline = True, min(deadline, now + _GRACE)
             if now >= deadline:
-                return
-            for key, _ in selector.select(0.1):
-                if chunk := os.read(key.fd, 1 << 16):
-                    key.data.add(chunk)
-                else:
-                    selector.unregister(key.fileobj)
-    with contextlib.suppress(subprocess.TimeoutExpired):
-        process.wait(None if deadline == float("inf") else deadline - time.monotonic())
+                return _read(selector, 0)
+            if not selector.get_map():
+                with contextlib.suppress(subprocess.TimeoutExpired):
+                    process.wait(0.1)
+            else:
+                _read(selector, 0.1)
+
+
+def _read(selector: selectors.BaseSelector, patience: float) -> None:
+    for key, _ in selector.select(patience):
+        if chunk := os.read(key.fd, 1 << 16):  # A pipe holds no more.
+            key.data.add(chunk)
+        else:
+            selector.unregister(key.fileobj)
+
+
+def _signal_group(process: subprocess.Popen[bytes], number: int) -> None:
+    with contextlib.suppress(ProcessLookupError, PermissionError):
+        os.killpg(process.pid, number)
+
+
+def plain(output: str) -> str:
+    """Without colours and cursor moves."""
+    return _COLOUR.sub("", output)
 
 
 def tail(output: str, characters: int = 3000) -> str:

@@ -80,7 +80,7 @@ def turn(claude, model, checkout, worktree):
             model.script = in_order(*replies)
         bounds = Bounds(str(folder), str(checkout), [str(checkout / ".git")], **(limits or {}))
         request = Request(prompt, folder, bounds, **{"model": None, "env": {}, **more})
-        return provider_for("claude", None).take_turn(request)
+        return provider_for(None, "claude", None).take_turn(request)
 
     return turn
 
@@ -310,7 +310,7 @@ from flowplan.agents.choice import provider_for
 from flowplan.agents.turn import Request
 
 bounds = Bounds(os.getcwd(), os.getcwd(), [], checks=sys.argv[1:])
-provider_for("claude", None).take_turn(Request("Go.", pathlib.Path.cwd(), bounds, None, {}))
+provider_for(None, "claude", None).take_turn(Request("Go.", pathlib.Path.cwd(), bounds, None, {}))
 """
 
 

@@ -1,0 +1,1 @@
+"""What agents are doing, and what they cost."""

@@ -1,0 +1,5 @@
+"""Tokens and spend."""
+
+import typer
+
+app = typer.Typer()

@@ -1,0 +1,5 @@
+"""The history of commands."""
+
+import typer
+
+app = typer.Typer()

@@ -1,0 +1,5 @@
+"""The MCP server."""
+
+import typer
+
+app = typer.Typer()

@@ -1,0 +1,5 @@
+"""Recipes and one-off commands."""
+
+import typer
+
+app = typer.Typer()

@@ -1,0 +1,5 @@
+"""The live agent tree."""
+
+import typer
+
+app = typer.Typer()

@@ -1,0 +1,1 @@
+"""Recipes: `.flow` files, and running them."""
