@@ -1,5 +1,6 @@
 import pytest
 
+from flowplan.project.layout import find_project
 from tests.support.claude import Claude
 from tests.support.model import Model
 from tests.support.sandbox import Sandbox
@@ -9,6 +10,11 @@ from tests.support.scripted_claude import Obedient
 @pytest.fixture
 def box(tmp_path):
     return Sandbox(tmp_path)
+
+
+@pytest.fixture
+def project(box):
+    return find_project(box.root)
 
 
 @pytest.fixture

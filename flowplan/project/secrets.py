@@ -76,6 +76,7 @@ _LOGINS = (  # Variables that sign flowplan in, and that agents and checks inher
     *("AZURE_DEVOPS_EXT_PAT", "SYSTEM_ACCESSTOKEN"),
     *("ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN", "CLAUDE_CODE_OAUTH_TOKEN"),
 )
+_SHORT = 12
 _ENV_DEPTH = 2  # Reaches a monorepo's `apps/api/.env`.
 _ENV_TEMPLATE = re.compile(r"example|sample|template|\b(dist|tmpl|tpl|schema)\b", re.IGNORECASE)
 _ENV_LINE = re.compile(
@@ -100,17 +101,18 @@ class Masker:
     """Knows the project's env files from the start, and whatever else it is told."""
 
     def __init__(self, project: Project) -> None:
-        self._values = frozenset(value for _, value in _env_secrets(project))
+        # Each value, and the length below which it counts only as a whole word.
+        self._values = {value: _SHORT for _, value in _env_secrets(project)}
 
     def hide(self, secret: str) -> None:
         """A value that is secret whatever it looks like."""
         lines = (line.strip() for line in secret.splitlines() if len(line.strip()) >= 8)
         spellings = {secret.strip(), quote(secret, safe=""), json.dumps(secret)[1:-1], *lines}
-        self._values |= {value for value in spellings if value not in MASK}
+        self._values = self._values | {value: 4 for value in spellings if value not in MASK}
 
     def hide_variable(self, name: str, value: str) -> None:
         """A line of an env file, which is left alone if it is plainly harmless."""
-        self._values |= _spellings(name.upper(), value.strip())
+        self._values = dict.fromkeys(_spellings(name.upper(), value.strip()), _SHORT) | self._values
 
     def mask(self, text: str) -> str:
         # Masking one secret can bare the edge of a neighbour, so go on until none is left.
@@ -135,7 +137,8 @@ class Masker:
         return safe
 
     def _spans(self, text: str) -> list[Span]:
-        return [span for value in self._values for span in _occurrences(value, text)]
+        known = self._values.items()
+        return [span for value, short in known for span in _occurrences(value, text, short)]
 
 
 def mask(text: str, project: Project) -> str:
@@ -236,10 +239,12 @@ def _spellings(name: str, value: str) -> set[str]:
     return {value, unescaped, quote(unescaped, safe=""), *parts}
 
 
-def _occurrences(value: str, text: str) -> Iterator[Span]:
+def _occurrences(value: str, text: str, coincidence: int = _SHORT) -> Iterator[Span]:
     # A short value inside a longer word is a coincidence.
-    edged = rf"(?<![^\W_]){re.escape(value)}(?![^\W_])" if len(value) < 12 else re.escape(value)
     if value in text:
+        edged = re.escape(value)
+        if len(value) < coincidence:
+            edged = rf"(?:(?<![^\W_])|(?<=[\d\[]m)){edged}(?![^\W_])"  # A colour ends in `m`.
         yield from (found.span() for found in re.finditer(edged, text))
 
 

@@ -9,6 +9,7 @@ import sqlite3
 import time
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
+from datetime import datetime
 from pathlib import Path
 from typing import BinaryIO, NamedTuple
 
@@ -51,6 +52,15 @@ class Record(NamedTuple):
     started: float
     seconds: float | None  # None while it runs.
     code: int | None  # None unless it exited by itself.
+
+    @property
+    def elapsed(self) -> float:
+        return time.time() - self.started if self.seconds is None else self.seconds
+
+    def facts(self) -> dict[str, object]:
+        began = datetime.fromtimestamp(self.started).astimezone()
+        started = began.isoformat(timespec="seconds")
+        return self._asdict() | {"started": started, "seconds": round(self.elapsed, 3)}
 
 
 class History:

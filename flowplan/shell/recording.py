@@ -2,6 +2,7 @@
 
 import codecs
 import os
+import re
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -18,6 +19,7 @@ HEAD_BYTES = 4_000_000  # Of a record's output. Past that, only its last TAIL_BY
 TAIL_BYTES = 1_000_000
 SESSION = "CLAUDE_CODE_SESSION_ID"
 _LONGEST_LINE = 1 << 16
+_COLOUR = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]")
 _CUT = "\n[... the output is too long to keep; its end follows when the command ends ...]\n"
 
 
@@ -55,6 +57,7 @@ class Recording:
         stream.close()
 
     def keep(self, lines: str) -> None:
+        lines = plain(lines)  # A colour in the middle of a secret would hide it from the masker.
         with self._writing:
             if self._file.tell() < HEAD_BYTES:
                 self._file.write(_encoded(self.masker.mask(lines)))
@@ -130,6 +133,11 @@ def recording(
             log.close()
             ending = "interrupted" if interrupted or caller.stop.is_set() else "failed"
             history.end(number, "completed" if log.code == 0 else ending, log.code)
+
+
+def plain(output: str) -> str:
+    """Without colours and cursor moves."""
+    return _COLOUR.sub("", output)
 
 
 def _whole_lines(text: str) -> int:

@@ -17,12 +17,11 @@ from typing import IO
 
 from flowplan.project.layout import Project
 from flowplan.shell import orphans
-from flowplan.shell.recording import Caller, Recording, Stream, recording
+from flowplan.shell.recording import Caller, Recording, Stream, plain, recording
 
 KEPT_BYTES = 1_000_000  # Of the start of the output, and as much again of its end.
 _GRACE = 10  # Seconds for a command that is told to stop.
 _FIRST_ERROR = re.compile(r"^E  |^(--- )?FAIL\b|\w*Error\b|\berror(\[|:| TS)|\bpanicked\b", re.M)
-_COLOUR = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]")
 
 
 @dataclass(frozen=True)
@@ -77,6 +76,8 @@ def run_recorded(
             log, command, folder, env, timeout=timeout, stdin=stdin, errors_apart=errors_apart
         )
         log.code = result.code
+        if timeout and result.code is None:
+            log.say(f"[timed out after {timeout:g} s]")
     return result
 
 
@@ -153,7 +154,8 @@ def _collect(
                 _signal_group(process, signal.SIGTERM)
                 stopping, deadline = True, min(deadline, now + _GRACE)
             if now >= deadline:
-                return _read(selector, 0)
+                _read(selector, 0)
+                return
             if not selector.get_map():
                 with contextlib.suppress(subprocess.TimeoutExpired):
                     process.wait(0.1)
@@ -172,11 +174,6 @@ def _read(selector: selectors.BaseSelector, patience: float) -> None:
 def _signal_group(process: subprocess.Popen[bytes], number: int) -> None:
     with contextlib.suppress(ProcessLookupError, PermissionError):
         os.killpg(process.pid, number)
-
-
-def plain(output: str) -> str:
-    """Without colours and cursor moves."""
-    return _COLOUR.sub("", output)
 
 
 def tail(output: str, characters: int = 3000) -> str:

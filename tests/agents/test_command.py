@@ -4,11 +4,15 @@ from flowplan.agents.bounds import Bounds
 from flowplan.agents.choice import provider_for
 from flowplan.agents.turn import Request
 from flowplan.project.errors import BadInput, Exit
+from flowplan.project.layout import Project
 
 
-def turn(command, folder, prompt="Do it.", **env):
+def turn(command, top, prompt="Do it.", below="", **env):
+    folder = top / below
     request = Request(prompt, folder, Bounds(str(folder), str(folder), ()), None, env)
-    return provider_for("command", command).take_turn(request)
+    return provider_for(Project(top, top, top / ".git"), "command", command).take_turn(
+        request
+    )
 
 
 def test_the_prompt_goes_in_whole_and_only_stdout_comes_back(tmp_path):
@@ -39,7 +43,7 @@ def test_a_missing_program_points_at_the_setting(tmp_path):
 
 
 def test_a_folder_that_has_gone_is_an_error_in_the_reply(tmp_path):
-    assert turn("true", tmp_path / "gone").error.code == Exit.FAILED
+    assert turn("true", tmp_path, below="gone").error.code == Exit.FAILED
 
 
 @pytest.mark.parametrize(
@@ -52,9 +56,9 @@ def test_a_folder_that_has_gone_is_an_error_in_the_reply(tmp_path):
 )
 def test_a_provider_that_cannot_work_is_refused_with_its_fix(name, command, fix):
     with pytest.raises(BadInput, match=fix):
-        provider_for(name, command)
+        provider_for(None, name, command)
 
 
 def test_only_claude_remembers():
-    assert provider_for("claude", None).remembers
-    assert not provider_for("command", "cat").remembers
+    assert provider_for(None, "claude", None).remembers
+    assert not provider_for(None, "command", "cat").remembers

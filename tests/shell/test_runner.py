@@ -1,17 +1,23 @@
 import tracemalloc
 
-from flowplan.shell.runner import KEPT_BYTES, excerpt, run_command
+from flowplan.shell.history import History
+from flowplan.shell.recording import Caller
+from flowplan.shell.runner import KEPT_BYTES, excerpt, run_recorded
 
 
-def test_a_flood_of_output_is_cut_in_the_middle_and_never_held(tmp_path):
+def test_a_flood_of_output_is_cut_in_the_middle_and_never_held(project):
     tracemalloc.start()
     try:
-        result = run_command("echo first; head -c 100000000 /dev/zero; echo last", tmp_path, {})
+        flood = "echo first; head -c 60000000 /dev/zero; echo last"
+        result = run_recorded(project, Caller("cli"), flood, project.root, {})
         peak = tracemalloc.get_traced_memory()[1]
     finally:
         tracemalloc.stop()
     assert result.output.startswith("first") and result.output.endswith("last\n")
     assert "bytes cut ..." in result.output and peak < 20 * KEPT_BYTES
+    kept = History(project).output(1)
+    assert kept.startswith("first") and kept.endswith("last\n") and "too long to keep" in kept
+    assert len(kept) < 5_200_000
 
 
 def test_an_excerpt_keeps_the_first_error_and_the_end():

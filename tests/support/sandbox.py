@@ -11,6 +11,7 @@ Scripts and checks can keep things in `$OUTSIDE`, and reach the user's checkout 
 import json
 import os
 import shlex
+import signal
 import subprocess
 import sys
 import sysconfig
@@ -160,6 +161,8 @@ class Sandbox:
             stdin=subprocess.DEVNULL,
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,
+            # A suite that was started in the background would pass on its deafness to Ctrl-C.
+            preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
             text=True,
         )
 
