@@ -5,6 +5,7 @@ command.
 """
 
 import os
+import re
 from collections.abc import Mapping
 from typing import Any, Literal, NamedTuple
 
@@ -18,6 +19,22 @@ _PATH_FIELDS = {
     "MultiEdit": "file_path",
     "NotebookEdit": "notebook_path",
 }
+# The tools of `flowplan mcp` that change nothing and run nothing.
+READING_TOOLS = (
+    "get_info",
+    "list_workspaces",
+    "get_workspace",
+    "list_executables",
+    "get_executable",
+    "sync_executables",
+    "get_schema",
+    "get_execution_logs",
+    "get_status",
+    "check_gate",
+    "check_plan",
+    "resume_work",
+)
+_OWN_TOOL = r"mcp__(?:flow|.*flowplan.*)__(.+)"  # The user may have named the server.
 
 
 class Decision(NamedTuple):
@@ -32,6 +49,9 @@ _DEFAULT = Decision("default", "")
 def decide(tool: str, tool_input: Mapping[str, Any], cwd: str, bounds: Bounds) -> Decision:
     if tool in _PATH_FIELDS:
         return _on_file(tool_input.get(_PATH_FIELDS[tool]), cwd, bounds)
+    # The server works in the user's checkout, on recipes and code that the guard cannot read.
+    if (own := re.fullmatch(_OWN_TOOL, tool)) and own[1] not in READING_TOOLS:
+        return Decision("deny", "This tool is off during a stage. Use Bash and your file tools.")
     if command := shell_command(tool, tool_input):
         return _on_command(command, cwd, bounds, is_bash=tool in ("Bash", "Monitor"))
     return _DEFAULT

@@ -2,15 +2,16 @@
 
 import json
 import re
+import shutil
 import subprocess
 from dataclasses import dataclass
 from pathlib import Path
 
 from flowplan.agents.choice import provider_for
 from flowplan.agents.claude_program import claude_program, how_to_sign_in
-from flowplan.claude_code import places
+from flowplan.claude_code import mcp_config, places
 from flowplan.claude_code.places import LOCAL_SETTINGS
-from flowplan.claude_code.settings_merge import merge
+from flowplan.claude_code.settings_merge import merge, value_at
 from flowplan.claude_code.wiring import wanted_settings
 from flowplan.git.repo import Repo
 from flowplan.project.errors import FlowError
@@ -40,6 +41,7 @@ def diagnose(project: Project) -> list[Finding]:
         _claude(program, project),
         _files(project),
         _hooks(project),
+        *_server(project),
     ]
     if program:
         findings.append(_sign_in(program, project, needed=provider == "claude"))
@@ -126,6 +128,20 @@ def _hooks(project: Project) -> Finding:
         detail = f"{program} does not run: {_last_line(said.stderr)}"
         return broken(detail, "Install flowplan again, then run `flowplan init`.")
     return Finding("hooks", True, str(program))
+
+
+def _server(project: Project) -> list[Finding]:
+    """Only for the entry that `init --mcp` writes: any other could run anything."""
+    try:
+        if mcp_config.entry(mcp_config.read(project.root)[0]) != mcp_config.ENTRY:
+            return []
+        settings = places.read_settings(project.root / LOCAL_SETTINGS)[0]
+    except (ValueError, OSError):
+        return []
+    named = str(value_at(settings, ["env", mcp_config.PROGRAM]))
+    if program := shutil.which(named) or shutil.which("flowplan"):
+        return [Finding("MCP server", True, program)]
+    return [Finding("MCP server", False, "Claude Code cannot find flowplan to start it.", _INIT)]
 
 
 def _sign_in(program: str, project: Project, needed: bool) -> Finding:

@@ -9,7 +9,8 @@ from collections.abc import Iterator
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
-from flowplan.claude_code import places
+from flowplan.claude_code import mcp_config, places
+from flowplan.claude_code.mcp_config import SERVERS, SKILL
 from flowplan.claude_code.places import LOCAL_SETTINGS
 from flowplan.claude_code.settings_merge import Addition, Json, merge, render
 from flowplan.claude_code.wiring import wanted_settings
@@ -17,6 +18,7 @@ from flowplan.documents.features import prepare_folder
 from flowplan.git.repo import Repo
 from flowplan.project.errors import BadInput, FlowError
 from flowplan.project.files import read_json, write_atomic, write_json
+from flowplan.project.known import set_known
 from flowplan.project.layout import Project, find_project
 from flowplan.project.locks import locked
 from flowplan.project.settings import change_settings, load_settings
@@ -35,6 +37,7 @@ class Report:
     left_alone: dict[str, str] = field(default_factory=dict)  # What, and why.
     commands: dict[str, str] = field(default_factory=dict)  # In force now: {"test": "npm test"}.
     hooked: bool = False  # Whether the hooks are in place.
+    mcp: bool = False  # Whether .mcp.json starts flowplan's server.
 
 
 @dataclass
@@ -44,6 +47,8 @@ class _Manifest:
     settings: list[Addition] = field(default_factory=list)
     made_settings: bool = False
     excluded: str | None = None  # A line in git's info/exclude.
+    server: Json | None = None  # The entry written to .mcp.json.
+    around_server: str = ""  # What was made to hold it: "file" or "table".
 
 
 def project_for_init(cwd: Path) -> Project:
@@ -59,21 +64,29 @@ def project_for_init(cwd: Path) -> Project:
     return project._replace(root=root)
 
 
-def install(project: Project) -> Report:
-    wanted = wanted_settings(places.hook_program())
+def install(project: Project, mcp: bool | None = None) -> Report:
+    """With `mcp=None`, the MCP server and its skill stay as they are: there, or not."""
+    program = places.hook_program()
+    wanted = wanted_settings(program)
     with _setting_up(project) as setup:
-        setup.place_files(places.shipped_files())
-        setup.add_hooks(wanted)
+        setup.place_server(mcp)
+        setup.place_files(places.shipped_files() | setup.skill(mcp))
+        setup.add_hooks(mcp_config.with_server(wanted, program) if setup.report.mcp else wanted)
         setup.start_flow_folder()
+        setup.remove_empty_folders()
+        setup.note_known(True)
     return setup.report
 
 
 def uninstall(project: Project) -> Report:
     with _setting_up(project) as setup:
+        setup.place_server(False)
         setup.place_files({})
         setup.remove_hooks()
         setup.clear_flow_folder()
         setup.remove_empty_folders()
+        setup.manifest.folders.clear()
+        setup.note_known(False)
     return setup.report
 
 
@@ -133,6 +146,53 @@ class _Setup:
             skill = f".claude/skills/{path.stem}/SKILL.md"
             if path.parent.name == "commands" and (self.root / skill).exists():
                 self.report.left_alone[skill] = f"It hides /{path.stem}. Rename one of the two."
+
+    def place_server(self, wanted: bool | None) -> None:
+        manifest = self.manifest
+        try:
+            config, text = mcp_config.read(self.root)
+        except ValueError as problem:
+            if wanted or manifest.server:
+                self.report.left_alone[SERVERS] = (
+                    f"It cannot be read ({problem}). Mend it, then run the command again."
+                )
+            return
+        present = mcp_config.entry(config)
+        self.report.mcp = present is not None
+        if present is not None and present != manifest.server:  # A teammate's, or edited.
+            if wanted is False or (wanted and present != mcp_config.ENTRY):
+                self.report.left_alone[SERVERS] = (
+                    "Its flowplan server is not one that `init` wrote in this clone. "
+                    "Delete that entry if it is not wanted."
+                )
+            manifest.server, manifest.around_server = None, ""
+            return
+        self.report.mcp = self.report.mcp if wanted is None else wanted
+        if self.report.mcp and present is None:
+            made = "table" if (self.root / SERVERS).exists() else "file"
+            manifest.around_server = "" if mcp_config.TABLE in config else made
+        changed = mcp_config.placed(config, self.report.mcp, tidy=bool(manifest.around_server))
+        if present is not None and not changed and manifest.around_server == "file":
+            self._remove(SERVERS)
+        elif changed != config:
+            self._write(SERVERS, render(changed, like=text))
+        manifest.server = mcp_config.entry(changed)
+        if not self.report.mcp:
+            manifest.around_server = ""
+
+    def skill(self, asked: bool | None) -> dict[str, bytes]:
+        """Only --mcp adds it: it costs tokens in every conversation."""
+        kept = asked is None and SKILL in self.manifest.files and (self.root / SKILL).exists()
+        in_use = self.report.mcp or SERVERS in self.report.left_alone
+        if (asked and self.report.mcp) or (kept and in_use):
+            return {SKILL: mcp_config.skill()}
+        return {}
+
+    def note_known(self, known: bool) -> None:
+        try:
+            set_known(self.project, known)
+        except (OSError, BadInput) as problem:  # A read-only home must not stop the set-up.
+            self.report.left_alone["the list of your projects"] = str(problem)
 
     def add_hooks(self, wanted: Json) -> None:
         if self._is_tracked(LOCAL_SETTINGS):
@@ -199,7 +259,7 @@ class _Setup:
         for name in sorted(self.manifest.folders, reverse=True):
             with contextlib.suppress(OSError):
                 (self.root / name).rmdir()
-        self.manifest.folders.clear()
+                self.manifest.folders.remove(name)
 
     def _merge_settings(self, wanted: Json, command: str) -> bool:
         path = self.root / LOCAL_SETTINGS

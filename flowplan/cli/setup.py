@@ -16,14 +16,22 @@ app = typer.Typer()
 
 
 @app.command()
-def init(as_json: Json = False) -> int:
+def init(
+    mcp: Annotated[
+        bool | None,
+        typer.Option(
+            help="Add the MCP server and its skill, or take them out.", show_default=False
+        ),
+    ] = None,
+    as_json: Json = False,
+) -> int:
     """Set this repository up. Installs slash commands and hooks, and finds its checks."""
     from flowplan.claude_code.install import install, project_for_init
     from flowplan.executor.ownership import refuse_agents
 
     refuse_agents(project := project_for_init(Path.cwd()), "change the set-up")
-    report = install(project)
-    code = Exit.OK if report.hooked else Exit.BAD_INPUT
+    report = install(project, mcp)
+    code = Exit.OK if report.hooked and (report.mcp or not mcp) else Exit.BAD_INPUT
     return show(
         as_json, asdict(report), lambda: render("installed", r=report, installing=True), code
     )

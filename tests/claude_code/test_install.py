@@ -6,9 +6,11 @@ import pytest
 
 from flowplan.claude_code import places
 from flowplan.claude_code.install import install, project_for_init, uninstall
+from flowplan.claude_code.mcp_config import ENTRY, SERVERS, SKILL
 from flowplan.claude_code.places import LOCAL_SETTINGS
 from flowplan.claude_code.wiring import wanted_settings
 from flowplan.project.errors import FlowError
+from flowplan.project.known import known_projects
 from flowplan.project.layout import find_project
 from flowplan.project.settings import load_settings
 from tests.support.claude import Claude
@@ -64,6 +66,7 @@ def project(tmp_path, monkeypatch):
     monkeypatch.setenv("HOME", str(tmp_path / "home"))
     monkeypatch.setenv("CLAUDE_CONFIG_DIR", str(tmp_path / "home/.claude"))
     monkeypatch.delenv("XDG_CONFIG_HOME", raising=False)
+    monkeypatch.delenv("XDG_STATE_HOME", raising=False)
     root = tmp_path / "First Last" / "it's é"
     put(root / "package.json", '{"scripts": {"test": "jest", "lint": "eslint ."}}')
     git(root, "init")
@@ -249,3 +252,76 @@ def test_claude_code_calls_the_installed_hook(project, tmp_path, monkeypatch, be
         claude.run(root, "/create-plan billing")
     assert '"command_args":"billing"' in program.with_suffix(".log").read_text()
     assert not model.requests
+
+
+def test_init_notes_the_project_and_uninstall_forgets_it(project, tmp_path):
+    git(tmp_path, "clone", project.root, "clone")
+    clone = find_project(tmp_path / "clone")
+    install(project), install(clone), install(clone)
+    assert known_projects() == [project, clone]
+    clone.root.rename(tmp_path / "away")
+    assert known_projects() == [project]
+    uninstall(project)
+    (tmp_path / "away").rename(clone.root)
+    assert known_projects() == [clone]
+
+
+def test_a_home_that_cannot_be_written_does_not_stop_init(project, tmp_path):
+    put(tmp_path / "home/.local", "A file.")
+    report = install(project)
+    assert report.hooked and list(report.left_alone) == ["the list of your projects"]
+
+
+@pytest.mark.parametrize("undo", [uninstall, lambda project: install(project, mcp=False)])
+def test_the_server_comes_only_when_asked_for_and_stays_until_taken_out(project, undo):
+    before = contents(project.root)
+    assert not install(project).mcp and "mcp__flowplan" not in json.dumps(settings_of(project))
+    plain = contents(project.root)
+    assert set(install(project, mcp=True).written) == {SERVERS, SKILL, LOCAL_SETTINGS}
+    again = install(project)
+    assert again.mcp and not (again.written or again.removed or again.left_alone)
+    undo(project)
+    assert contents(project.root) == (before if undo is uninstall else plain)
+
+
+@pytest.mark.parametrize("theirs", [{}, {"mcpServers": {}}, {"mcpServers": {"db": {"url": "é"}}}])
+def test_other_servers_come_back_as_they_were(project, theirs):
+    text = json.dumps(theirs, indent="\t", ensure_ascii=False).replace("\n", "\r\n")
+    path = put(project.root / SERVERS, text + "\r\n" if theirs else "{}\n")
+    before = path.read_bytes()
+    install(project, mcp=True)
+    servers = json.loads(path.read_text())["mcpServers"]
+    assert servers == theirs.get("mcpServers", {}) | {"flowplan": ENTRY}
+    uninstall(project)
+    assert path.read_bytes() == before
+
+
+@pytest.mark.parametrize(
+    "theirs", ['{"a": 1,}', '{"mcpServers": []}', '{"mcpServers": {"flowplan": {"command": "uv"}}}']
+)
+def test_a_broken_server_list_or_the_users_own_entry_is_left_alone(project, theirs):
+    path = put(project.root / SERVERS, theirs)
+    assert not install(project).left_alone
+    assert list(install(project, mcp=True).left_alone) == [SERVERS]
+    uninstall(project)
+    assert path.read_text() == theirs
+
+
+def test_what_the_user_deleted_is_not_put_back_by_a_plain_init(project):
+    install(project, mcp=True)
+    (project.root / SKILL).unlink()
+    assert install(project).mcp and not (project.root / SKILL).exists()
+    (project.root / SERVERS).unlink()
+    assert not install(project).mcp and not (project.root / SERVERS).exists()
+
+
+def test_a_teammates_plain_init_tells_the_shared_entry_where_flowplan_is(project, tmp_path):
+    install(project, mcp=True)
+    commit_all(project.root)
+    assert str(places.hook_program().parent) not in git(project.root, "show")
+    git(tmp_path, "clone", project.root, "clone")
+    clone = find_project(tmp_path / "clone")
+    assert install(clone).written == [LOCAL_SETTINGS]
+    assert shutil.which(settings_of(clone)["env"]["FLOWPLAN_PROGRAM"])
+    assert uninstall(clone).removed == [LOCAL_SETTINGS]
+    assert not git(clone.root, "status", "--porcelain")
