@@ -17,7 +17,7 @@ from flowplan.project.layout import Project, find_project
 
 LONGEST_ROW = 64 << 20  # Bytes. A longer one is passed over, so memory stays bounded.
 _LONGEST_NAME = 200  # Claude Code cuts a folder's name here, and adds a hash.
-_CLAUDE_WORKTREE = re.compile(r"/\.claude/worktrees/[^/]+")
+_INNER_WORKTREE = re.compile(r"/\.claude/worktrees/[^/]+|/\.flowplan/worktrees/.*")
 
 _started_in: dict[Path, Path] = {}  # Read once for each transcript: `find` is called in a loop.
 
@@ -35,7 +35,7 @@ class Transcript(NamedTuple):
 
 
 class Reader:
-    """Reads a transcript as it grows. A last line with no newline waits for the next call."""
+    """Reads a transcript as it grows. A half-written last line waits for the next call."""
 
     def __init__(self, path: Path, offset: int = 0) -> None:
         self.path = path
@@ -47,7 +47,9 @@ class Reader:
             if self.offset > os.fstat(file.fileno()).st_size:
                 self.offset = 0  # It was rewritten.
             file.seek(self.offset)
-            while (line := file.readline(LONGEST_ROW)).endswith(b"\n") or len(line) == LONGEST_ROW:
+            while line := file.readline(LONGEST_ROW):
+                if not (line.endswith(b"\n") or len(line) == LONGEST_ROW or journal.parse([line])):
+                    return
                 self.offset += len(line)
                 if containing in line:
                     yield from journal.parse([line])
@@ -77,11 +79,16 @@ def find(project: Project | None) -> list[Transcript]:
 def project_of(folder: Path) -> Project | None:
     """The project that a folder is or was in. For a linked worktree, the main checkout's."""
     try:
-        project = find_project(Path(_CLAUDE_WORKTREE.sub("", str(folder))))
+        project = find_project(outside_worktree(folder))
     except (BadInput, OSError):
         return None
     main = project.git_common.parent if project.git_common.name == ".git" else project.checkout
     return Project(main / project.prefix, main, project.git_common)
+
+
+def outside_worktree(folder: Path) -> Path:
+    """By its path alone, since agents' worktrees are soon removed."""
+    return Path(_INNER_WORKTREE.sub("", str(folder)))
 
 
 def store_name(folder: Path) -> str:

@@ -29,6 +29,7 @@ class Message(NamedTuple):
     at: float  # Seconds since the epoch.
     model: str
     tokens: Tokens
+    session: str = ""  # The one that asked. A forked conversation repeats other sessions' messages.
     hour_writes: int = 0  # How many of the cache writes last an hour, not five minutes.
     searches: int = 0
     speed: str = ""
@@ -42,35 +43,57 @@ def add_up(many: Iterable[Tokens]) -> Tokens:
 
 def message_of(row: Entry) -> Message | None:
     """None for other kinds of row, for Claude Code's own notices, and for what is misshapen."""
-    try:
-        message = row["message"]
-        used, model = message["usage"], message["model"]
-        if row["type"] != "assistant" or model == "<synthetic>":
-            return None
-        tokens = Tokens(
-            _count(used, "input_tokens"),
-            _count(used, "output_tokens"),
-            _count(used, "cache_creation_input_tokens"),
-            _count(used, "cache_read_input_tokens"),
-        )
-        return Message(
-            str(message["id"]),
-            datetime.fromisoformat(row["timestamp"]).timestamp(),
-            str(model),
-            tokens,
-            min(
-                _count(used.get("cache_creation"), "ephemeral_1h_input_tokens"), tokens.cache_write
-            ),
-            _count(used.get("server_tool_use"), "web_search_requests"),
-            *(str(used.get(key) or "") for key in ("speed", "service_tier", "inference_geo")),
-        )
-    except (KeyError, TypeError, ValueError, AttributeError, OverflowError):
-        return None
+    return next(iter(_billed(row)), None)
 
 
 def messages(rows: Iterable[Entry]) -> dict[str, Message]:
-    """By id. Each block of a message has a row that repeats the usage, and the last is complete."""
-    return {message.id: message for row in rows if (message := message_of(row))}
+    """By id. Each block of a message has a row of its own, and every row repeats the usage."""
+    found: dict[str, Message] = {}
+    for row in rows:
+        for message in _billed(row):
+            known = found.get(message.id)
+            # The count grows as the reply streams in, so a smaller one is only a copy.
+            if not known or message.tokens.total >= known.tokens.total:
+                found[message.id] = message
+    return found
+
+
+def _billed(row: Entry) -> list[Message]:
+    """The row's message, then any advice from another model, whose tokens are counted apart."""
+    try:
+        message = row["message"]
+        key, model, used = message["id"], message["model"], message["usage"]
+        if row["type"] != "assistant" or model == "<synthetic>":
+            return []
+        found = [_message(row, key, model, used)]
+        for number, step in enumerate(used.get("iterations") or ()):
+            if step.get("type") == "advisor_message":
+                advice = _message(row, f"{key}/{number}", step["model"], step)
+                found.append(advice._replace(region=found[0].region))
+    except (KeyError, TypeError, ValueError, AttributeError, OverflowError):
+        return []
+    return found
+
+
+def _message(row: Entry, key: object, model: object, used: Entry) -> Message:
+    written = _count(used, "cache_creation_input_tokens")
+    return Message(
+        id=str(key),
+        at=datetime.fromisoformat(row["timestamp"]).timestamp(),
+        model=str(model),
+        tokens=Tokens(
+            _count(used, "input_tokens"),
+            _count(used, "output_tokens"),
+            written,
+            _count(used, "cache_read_input_tokens"),
+        ),
+        session=str(row.get("requestSessionId") or row.get("sessionId") or ""),
+        hour_writes=min(_count(used.get("cache_creation"), "ephemeral_1h_input_tokens"), written),
+        searches=_count(used.get("server_tool_use"), "web_search_requests"),
+        speed=str(used.get("speed") or ""),
+        tier=str(used.get("service_tier") or ""),
+        region=str(used.get("inference_geo") or ""),
+    )
 
 
 def _count(counts: Entry | None, key: str) -> int:

@@ -1,33 +1,34 @@
-"""What a conversation has cost, from its transcript. Hooks are told nothing of that."""
+"""What conversations have cost, from their transcripts. Hooks are told nothing of that.
 
-import contextlib
+The prices are loaded where they are used, since that takes longer than the rest of a hook.
+"""
+
 from pathlib import Path
 
+from flowplan.claude_code.typed import Flags
 from flowplan.executor.run import Run
-from flowplan.project import journal
+from flowplan.project.layout import Project
 from flowplan.project.settings import load_settings
 
 
 def record(run: Run, transcript: str, offset: int = 0) -> None:
-    """Only under a budget, since loading the prices takes longer than the rest of a hook."""
+    """Count a conversation against the run's budget, if there is one."""
     if load_settings(run.project).budget_usd is None:
         return
-    from genai_prices import Usage, calc_price
+    from flowplan.activity import prices, transcripts, usage
 
-    rows, _ = journal.read_from(Path(transcript), offset)
-    # Each block of a message has a row of its own, and every row repeats the usage.
-    messages = {row["message"]["id"]: row["message"] for row in rows if row["type"] == "assistant"}
-    for key, message in messages.items():
-        used = message.get("usage", {})
-        written, read = (
-            used.get(f"cache_{kind}_input_tokens") or 0 for kind in ("creation", "read")
-        )
-        usage = Usage(
-            input_tokens=used.get("input_tokens", 0) + written + read,
-            cache_write_tokens=written,
-            cache_read_tokens=read,
-            output_tokens=used.get("output_tokens", 0),
-        )
-        with contextlib.suppress(LookupError):  # Claude Code's own notices name no real model.
-            price = calc_price(usage, message["model"], provider_id="anthropic")
-            run.spend(float(price.total_price), key)
+    rows = transcripts.Reader(Path(transcript), offset).rows(usage.MARK)
+    for key, message in usage.messages(rows).items():
+        run.spend(prices.price(message) or 0, key)
+
+
+def told(project: Project, text: str) -> str:
+    """The answer to `/flow cost`, given what was typed after that."""
+    from flowplan.activity.cost import report
+    from flowplan.activity.cost_text import cost_text
+
+    filters = "since", "until", "feature", "session"
+    flags = Flags("flow", switches="all", values=" ".join(["by", *filters])).read(text)
+    given = {name: "".join(getattr(flags, name)[-1:]) for name in filters}
+    by = [*flags.by, *(word for word in flags.words if word != "by")]
+    return cost_text(report(lambda: project, by=by, everywhere=flags.all, **given))

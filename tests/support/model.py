@@ -23,7 +23,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 from typing import NamedTuple
 
-USAGE = {"input_tokens": 1000, "output_tokens": 100}  # Of every reply.
+USAGE = {"input_tokens": 1000, "output_tokens": 100}  # Of every reply, unless `Model.usage` is set.
 
 
 def call(tool, /, **arguments):
@@ -86,6 +86,8 @@ class Model:
         self.requests = []
         self.side_requests = []  # Titles and the like. They offer no tools, and skip the script.
         self.errors = []
+        self.usage = lambda request: USAGE
+        self.billed = []  # (request, usage) of every reply, to side requests too.
 
     def __enter__(self):
         self._server = ThreadingHTTPServer(("127.0.0.1", 0), _Handler)
@@ -126,7 +128,8 @@ class _Handler(BaseHTTPRequestHandler):
         reply = self.server.model.answer(request)
         if isinstance(reply, Failure):
             return self._fail(reply)
-        message = _message(reply, request.model)
+        message = _message(reply, request.model, self.server.model.usage(request))
+        self.server.model.billed.append((request, message["usage"]))
         if not request.body.get("stream"):
             return self._send(json.dumps(message))
         events = (f"event: {e['type']}\ndata: {json.dumps(e)}\n\n" for e in _events(message))
@@ -149,6 +152,7 @@ class _Handler(BaseHTTPRequestHandler):
         headers = {
             "Content-Type": "application/json",
             "Content-Length": len(body),
+            "request-id": f"req_{uuid.uuid4().hex}",
             **(headers or {}),
         }
         with contextlib.suppress(ConnectionError):  # Tests kill the program mid-request.
@@ -162,7 +166,7 @@ class _Handler(BaseHTTPRequestHandler):
         pass
 
 
-def _message(reply, model):
+def _message(reply, model, usage):
     content = [
         {"type": "text", "text": part}
         if isinstance(part, str)
@@ -177,12 +181,14 @@ def _message(reply, model):
         "model": model,
         "content": content,
         "stop_reason": "tool_use" if calls else "end_turn",
-        "usage": USAGE,
+        "usage": usage,
     }
 
 
 def _events(message):
-    yield {"type": "message_start", "message": {**message, "content": [], "stop_reason": None}}
+    # As in the real API, the output is counted only at the end.
+    start = {"content": [], "stop_reason": None, "usage": message["usage"] | {"output_tokens": 1}}
+    yield {"type": "message_start", "message": message | start}
     for index, block in enumerate(message["content"]):
         if block["type"] == "text":
             empty, delta = {"text": ""}, {"type": "text_delta", "text": block["text"]}
@@ -195,7 +201,7 @@ def _events(message):
     yield {
         "type": "message_delta",
         "delta": {"stop_reason": message["stop_reason"]},
-        "usage": USAGE,
+        "usage": message["usage"],
     }
     yield {"type": "message_stop"}
 
