@@ -105,7 +105,9 @@ def _rows(chosen: Iterable[Charge], columns: list[str]) -> list[Row]:
     readers = [_COLUMNS[name] for name in columns]
     for charge in chosen:
         groups[tuple([read(charge) for read in readers])].append(charge)
-    rows = [dict(zip(columns, key, strict=True)) | _sum(group) for key, group in groups.items()]
+    rows: list[Row] = [
+        dict(zip(columns, key, strict=True)) | _sum(group) for key, group in groups.items()
+    ]
     rows.sort(key=lambda row: -(row["usd"] or 0))
     if "stage" in columns:
         _order_as_worked(rows)

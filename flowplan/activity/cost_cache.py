@@ -48,4 +48,4 @@ def _through(database: sqlite3.Connection, paths: list[Path]) -> Iterator[list[M
 
 
 def _read(path: Path) -> list[Message]:
-    return list(usage.messages(Reader(path).rows(usage.MARK)).values())
+    return list(usage.messages(Reader(path).rows(usage.MARK, usage.TURN_MARK)).values())

@@ -23,6 +23,7 @@ class Charge(NamedTuple):
 def charges(project: Project | None) -> Iterator[Charge]:
     """With None, every project's."""
     ledger_of = functools.cache(Ledger)
+    begun: dict[tuple[str, str | None], Work | None] = {}
 
     @functools.cache
     def owner(folder: Path) -> tuple[str, Ledger | None]:
@@ -34,6 +35,10 @@ def charges(project: Project | None) -> Iterator[Charge]:
         name, ledger = owner(transcript.folder)
         session = message.session or transcript.session
         work = ledger.work_at(session, transcript.agent, message.at) if ledger else None
+        if message.prompt_id:
+            # A stage is over once its document is accepted, but the reply that says so is its own.
+            turn = message.prompt_id, transcript.agent
+            work = begun[turn] = work or begun.get(turn)
         yield Charge(message, prices.price(message), name, session, work)
 
 

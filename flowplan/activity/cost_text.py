@@ -12,9 +12,10 @@ _COUNTS = {
     "cache_write_tokens": "Cache write",
     "cache_read_tokens": "Cache read",
 }
-_SMALL_PRINT = (
-    "List prices, also on a subscription. Not counted: compaction and other side requests,\n"
-    "the `command` provider, and transcripts that Claude Code has cleaned up."
+_LIST_PRICES = "These are list prices, also on a subscription."
+_UNSEEN = (
+    "Not counted: compaction and other side requests, the `command` provider,\n"
+    "and transcripts that Claude Code has cleaned up."
 )
 
 
@@ -25,8 +26,8 @@ def cost_text(report: Row) -> str:
     ]
     if not report["rows"]:
         where = _short(str(config_folder() / "projects"))
-        return f"No usage for {', '.join(scope)} in Claude Code's transcripts ({where})."
-    notes = [_SMALL_PRINT]
+        return f"No usage for {', '.join(scope)} in the transcripts in {where}.\n{_UNSEEN}"
+    notes = [f"{_LIST_PRICES}\n{_UNSEEN}"]
     if count := report["total"]["unpriced_requests"]:
         notes.insert(
             0,

@@ -1,11 +1,10 @@
 """Where Claude Code keeps its transcripts, whose they are, and how they are read."""
 
 import contextlib
-import functools
 import os
 import re
 import unicodedata
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
@@ -41,8 +40,8 @@ class Reader:
         self.path = path
         self.offset = offset
 
-    def rows(self, containing: bytes = b"") -> Iterator[Entry]:
-        """The rows past `offset`. Only lines that hold `containing` are parsed."""
+    def rows(self, *marks: bytes) -> Iterator[Entry]:
+        """The rows past `offset`. Given `marks`, only lines that hold one of them are parsed."""
         with contextlib.suppress(FileNotFoundError), self.path.open("rb", 1 << 18) as file:
             if self.offset > os.fstat(file.fileno()).st_size:
                 self.offset = 0  # It was rewritten.
@@ -51,7 +50,7 @@ class Reader:
                 if not (line.endswith(b"\n") or len(line) == LONGEST_ROW or journal.parse([line])):
                     return
                 self.offset += len(line)
-                if containing in line:
+                if not marks or any(map(line.__contains__, marks)):
                     yield from journal.parse([line])
 
 
@@ -59,21 +58,24 @@ def config_folder() -> Path:
     return Path(os.environ.get("CLAUDE_CONFIG_DIR") or Path.home() / ".claude")
 
 
-def find(project: Project | None) -> list[Transcript]:
-    """The project's transcripts, from its subfolders and worktrees too. With None, everyone's."""
-    stores = sorted(config_folder().glob("projects/*/"))
-    if project is None:
-        return [transcript for store in stores for transcript in _stored_in(store)]
-    names = tuple(store_name(checkout) for checkout in _checkouts(project))
-    # A name only narrows the search: app/old and app-old share theirs.
-    owner = functools.cache(project_of)
-    return [
+def find(project: Project | None, since: float = 0, also: Container[str] = ()) -> list[Transcript]:
+    """The project's transcripts, from its subfolders and worktrees too. With None, everyone's.
+
+    Sessions that have been still `since` that time are left out, unless they are in `also`.
+    """
+    names = tuple(map(store_name, _checkouts(project))) if project else ""
+    found = [
         transcript
-        for store in stores
+        for store in sorted(config_folder().glob("projects/*/"))
         if store.name.startswith(names)
-        for transcript in _stored_in(store)
-        if (found := owner(transcript.folder)) and found.state == project.state
+        for session in _sessions(store, since, also)
+        for transcript in _of_session(store, session)
     ]
+    if project is None:
+        return found
+    # A name only narrows the search: app/old and app-old share theirs.
+    owners = {folder: project_of(folder) for folder in {one.folder for one in found}}
+    return [one for one in found if (owner := owners[one.folder]) and owner.state == project.state]
 
 
 def project_of(folder: Path) -> Project | None:
@@ -104,13 +106,23 @@ def _checkouts(project: Project) -> set[Path]:
     return {project.checkout, project.git_common.parent, *linked}
 
 
-def _stored_in(store: Path) -> Iterator[Transcript]:
-    for path in sorted(store.glob("*.jsonl")):
-        if folder := _start(path, store):
-            yield Transcript(path, path.stem, None, folder)
-    for path in sorted(store.glob("*/subagents/**/agent-*.jsonl")):
-        session = path.parts[len(store.parts)]
-        if folder := _start(store / f"{session}.jsonl", store) or _start(path, store):
+def _sessions(store: Path, since: float, also: Container[str]) -> list[str]:
+    sessions = set()
+    for name in os.listdir(store):
+        session = name.removesuffix(".jsonl")
+        with contextlib.suppress(OSError):  # It has no sub-agents, or is no session at all.
+            changed = os.stat(f"{store}/{name}/subagents" if name == session else f"{store}/{name}")
+            if changed.st_mtime >= since or session in also:
+                sessions.add(session)
+    return sorted(sessions)
+
+
+def _of_session(store: Path, session: str) -> Iterator[Transcript]:
+    main = store / f"{session}.jsonl"
+    if started := _start(main, store):
+        yield Transcript(main, session, None, started)
+    for path in sorted((store / session).glob("subagents/**/agent-*.jsonl")):
+        if folder := started or _start(path, store):
             yield Transcript(path, session, path.stem.removeprefix("agent-"), folder)
 
 

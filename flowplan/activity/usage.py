@@ -7,6 +7,7 @@ from typing import NamedTuple
 from flowplan.project.journal import Entry
 
 MARK = b'"usage"'  # In every row that `message_of` accepts.
+TURN_MARK = b'"turnOrigin"'  # In the row that begins a turn.
 
 
 class Tokens(NamedTuple):
@@ -35,6 +36,7 @@ class Message(NamedTuple):
     speed: str = ""
     tier: str = ""
     region: str = ""
+    prompt_id: str = ""  # What the user last typed, if `messages` was given that row.
 
 
 def add_up(many: Iterable[Tokens]) -> Tokens:
@@ -49,8 +51,11 @@ def message_of(row: Entry) -> Message | None:
 def messages(rows: Iterable[Entry]) -> dict[str, Message]:
     """By id. Each block of a message has a row of its own, and every row repeats the usage."""
     found: dict[str, Message] = {}
+    prompt_id = ""
     for row in rows:
-        for message in _billed(row):
+        if row.get("turnOrigin") not in (None, "task_notification"):
+            prompt_id = str(row.get("promptId") or "")
+        for message in _billed(row, prompt_id):
             known = found.get(message.id)
             # The count grows as the reply streams in, so a smaller one is only a copy.
             if not known or message.tokens.total >= known.tokens.total:
@@ -58,24 +63,24 @@ def messages(rows: Iterable[Entry]) -> dict[str, Message]:
     return found
 
 
-def _billed(row: Entry) -> list[Message]:
+def _billed(row: Entry, prompt_id: str = "") -> list[Message]:
     """The row's message, then any advice from another model, whose tokens are counted apart."""
     try:
         message = row["message"]
         key, model, used = message["id"], message["model"], message["usage"]
         if row["type"] != "assistant" or model == "<synthetic>":
             return []
-        found = [_message(row, key, model, used)]
+        found = [_message(row, key, model, used, prompt_id)]
         for number, step in enumerate(used.get("iterations") or ()):
             if step.get("type") == "advisor_message":
-                advice = _message(row, f"{key}/{number}", step["model"], step)
+                advice = _message(row, f"{key}/{number}", step["model"], step, prompt_id)
                 found.append(advice._replace(region=found[0].region))
     except (KeyError, TypeError, ValueError, AttributeError, OverflowError):
         return []
     return found
 
 
-def _message(row: Entry, key: object, model: object, used: Entry) -> Message:
+def _message(row: Entry, key: object, model: object, used: Entry, prompt_id: str) -> Message:
     written = _count(used, "cache_creation_input_tokens")
     return Message(
         id=str(key),
@@ -93,6 +98,7 @@ def _message(row: Entry, key: object, model: object, used: Entry) -> Message:
         speed=str(used.get("speed") or ""),
         tier=str(used.get("service_tier") or ""),
         region=str(used.get("inference_geo") or ""),
+        prompt_id=prompt_id,
     )
 
 

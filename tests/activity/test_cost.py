@@ -1,6 +1,7 @@
 """Finding transcripts, reading them, and the report, on transcripts written here."""
 
 import json
+import os
 import time
 from datetime import UTC, datetime
 
@@ -100,6 +101,28 @@ def test_a_message_counts_once_for_the_session_that_asked(box, write, cost):
     assert column(cost(feature="demo"), "output_tokens") == {"1": 7}
     assert report(lambda: find_project(other))["total"]["output_tokens"] == 5
     assert column(cost(everywhere=True), "output_tokens") == {str(box.root): 357, str(other): 5}
+
+
+def test_work_keeps_its_closing_replies_but_not_the_next_prompts(box, write, cost):
+    def prompt(key, origin):
+        return {"type": "user", "promptId": key, "turnOrigin": origin}
+
+    late = "2026-06-01T12:05:00Z"
+    write("s", prompt("p1", "human"), row("work", 1), row("closing", 10, at=late))
+    write("s", prompt("p2", "task_notification"), row("woken", 100, at=late))
+    write("s", prompt("p3", "human"), row("chat", 1000, at=late))
+    noon = datetime.fromisoformat(NOON).timestamp()
+    for work, since in ((ledger.Work("demo", "discovery"), noon - 1), (None, noon + 1)):
+        ledger.note(find_project(box.root), work, session="s", since=since)
+    assert column(cost("feature"), "output_tokens") == {"demo": 111, None: 1000}
+
+
+def test_still_sessions_can_be_left_out(box, write):
+    for name in ("still", "named", "delegating"):
+        os.utime(write(name, row(name)), (1, 1))
+    write("delegating/subagents/agent-a", row("m"))
+    found = transcripts.find(find_project(box.root), since=2, also={"named"})
+    assert [one.path.stem for one in found] == ["delegating", "agent-a", "named"]
 
 
 def test_torn_and_foreign_lines_are_skipped(write, cost):
