@@ -5,6 +5,7 @@ import io
 import json
 import os
 import sys
+from itertools import takewhile
 
 from flowplan.cli.output import report_error
 from flowplan.project.errors import BadInput, Exit, FlowError
@@ -18,7 +19,7 @@ def main() -> None:
 
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # For a terminal that is not UTF-8.
-    as_json = "--json" in sys.argv[1:]
+    as_json = "--json" in takewhile("--".__ne__, sys.argv[1:])  # The rest is a command's own.
     try:
         _require_text(sys.argv[1:])
         code = app(standalone_mode=False, prog_name="flowplan")

@@ -70,7 +70,7 @@ class Model(BaseModel):
 class Param(Model):
     """A value from one source, sent to a variable or to a temporary file."""
 
-    text: Text | None = None
+    text: Text | None = Field(default=None, description="Beside a prompt, its default answer.")
     prompt: str = ""
     secret_ref: str = ""
     env_file: str = ""
@@ -79,9 +79,9 @@ class Param(Model):
 
     @model_validator(mode="after")
     def _complete(self) -> Self:
-        if self.text == "" and not (self.prompt or self.secret_ref or self.env_file):
-            return self._one_of("env_key", "output_file")
-        self._one_of("text", "prompt", "secret_ref", "env_file")
+        sources = [self.prompt or self.text is not None, self.secret_ref, self.env_file]
+        if sum(map(bool, sources)) != 1:
+            raise ValueError("give exactly one of text, prompt, secretRef, envFile")
         if not (self.env_file or self.env_key or self.output_file):
             raise ValueError("give envKey or outputFile")
         return self
@@ -114,9 +114,11 @@ class Exec(Block):
     cmd: Text = ""
     file: str = ""
     dir: Folder = ""
-    interpreter: str = Field("", description="bash (the default) or python.")
-    log_mode: str = Field("", description="hidden discards the output.")
-    container: dict[str, Any] | None = Field(None, description="Not supported: it is refused.")
+    interpreter: str = Field(default="", description="bash (the default) or python.")
+    log_mode: str = Field(default="", description="hidden discards the output.")
+    container: dict[str, Any] | None = Field(
+        default=None, description="Not supported: it is refused."
+    )
 
     @model_validator(mode="after")
     def _complete(self) -> Self:
@@ -125,12 +127,12 @@ class Exec(Block):
 
 class Step(Model):
     cmd: Text = ""
-    ref: str = Field("", description="VERB [namespace:][name]")
+    ref: str = Field(default="", description="VERB [namespace:][name]")
     name: Text = ""
     args: list[Text] = []
     retries: Annotated[int, Field(ge=0)] = 0
-    condition: Text = Field("", alias="if", description='Such as os == "darwin".')
-    review_required: bool = Field(False, description="Ask a person after this step.")
+    condition: Text = Field(default="", alias="if", description='Such as os == "darwin".')
+    review_required: bool = Field(default=False, description="Ask a person after this step.")
 
     @model_validator(mode="after")
     def _complete(self) -> Self:
@@ -165,7 +167,7 @@ class Request(Block):
     headers: dict[str, Text] = {}
     body: Text = ""
     timeout: Duration = "30s"
-    valid_status_codes: list[int] = Field([], description="Default: any 2xx.")
+    valid_status_codes: list[int] = Field(default=[], description="Default: any 2xx.")
     log_response: bool = False
     transform_response: str = ""
     response_file: ResponseFile | None = None
@@ -212,6 +214,18 @@ class Executable(Described):
     launch: Launch | None = None
     render: Render | None = None
 
+    @model_validator(mode="before")
+    @classmethod
+    def _with_inputs_inside(cls, given: Any) -> Any:
+        """People also write params and args beside the block that they belong to."""
+        for kind in TYPES if isinstance(given, dict) else ():
+            if isinstance(block := given.get(kind), dict):
+                beside = {key: given[key] for key in {"params", "args"} & given.keys() - set(block)}
+                return {key: given[key] for key in given if key not in beside} | {
+                    kind: block | beside
+                }
+        return given
+
     @model_validator(mode="after")
     def _complete(self) -> Self:
         return self._one_of(*TYPES)
@@ -230,7 +244,9 @@ class FlowFile(Described):
     namespace: Name = ""
     description_file: str = ""
     visibility: Visibility | None = None
-    imports: list[str] = Field([], description="Makefile, package.json, compose files, scripts.")
+    imports: list[str] = Field(
+        default=[], description="Makefile, package.json, compose files, scripts."
+    )
     executables: list[Executable] = []
 
 
@@ -242,8 +258,10 @@ class Paths(Model):
 class WorkspaceConfig(Described):
     display_name: Text = ""
     description_file: str = ""
-    env_files: list[str] = Field([], description="Default: the .env at the root.")
-    verb_aliases: dict[str, list[Verb]] | None = Field(None, description="Replaces the defaults.")
+    env_files: list[str] = Field(default=[], description="Default: the .env at the root.")
+    verb_aliases: dict[str, list[Verb]] | None = Field(
+        default=None, description="Replaces the defaults."
+    )
     executables: Paths = Field(default_factory=Paths)
 
 
