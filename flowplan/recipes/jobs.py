@@ -105,7 +105,11 @@ class Job:
                     Template(read_text(file, LARGEST_FILE), block.template_file)
 
     def _add(self, command: Command) -> None:
-        if "\0" in command.text or len(command.text.encode(errors="replace")) > LONGEST_COMMAND:
+        try:
+            size = len(os.fsencode(command.text))
+        except UnicodeEncodeError:
+            raise BadInput("the locale cannot spell a command. Set LANG to C.UTF-8.") from None
+        if "\0" in command.text or size > LONGEST_COMMAND:
             raise BadInput(
                 f"a command holds a NUL or is over {LONGEST_COMMAND:,} bytes. Put it in a file."
             )

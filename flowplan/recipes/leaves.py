@@ -10,7 +10,7 @@ import time
 from dataclasses import dataclass, replace
 
 from flowplan.project.errors import FlowError, NotFound
-from flowplan.project.files import read_text, write_atomic
+from flowplan.project.files import read_text
 from flowplan.recipes import requesting
 from flowplan.recipes.expr_functions import Variables, text
 from flowplan.recipes.models import Exec, Launch, Render, Request, seconds
@@ -118,7 +118,9 @@ def request(block: Request, setting: Setting, lane: Lane) -> int:
             content = requesting.converted(content, file)
         except FlowError as error:
             lane.say(str(error))
-        write_atomic(path := requesting.destination(file, setting), content)
+        path = requesting.destination(file, setting)
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(content)  # In place, since it may be a device or a pipe.
         lane.say(f"Saved {setting.workspace.show(path)}.")
     return 0
 

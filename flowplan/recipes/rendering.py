@@ -83,7 +83,7 @@ def _block(block: _Block, scope: Scope, folder: Path) -> Iterator[str]:
         items = [scope[ITEM] if number or block.kind == "if" else value]
         if block.kind == "range" and not number:
             if not isinstance(value, list | dict):
-                raise FlowError(f"`range` needs a list or a map, and got {text(value)[:40]}.")
+                raise FlowError("A `range` in the template needs a list or a map.")
             items = value if isinstance(value, list) else [value[k] for k in sorted(value, key=str)]
         for item in items:
             yield from _shown(body, {**scope, ITEM: item}, folder)

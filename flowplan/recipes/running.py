@@ -178,17 +178,18 @@ class _Work:
         for left in range(node.step.retries, -1, -1):
             if not (code := self.recipe(node, setting, lane)) or lane.stop.is_set():
                 break
+            self.error = "" if left else self.error
             again = f" Trying again ({left} left)." if left else ""
             lane.say(f"`{node.label}` failed with status {code}.{again}")
         if not code and node.step.review_required and not self._yes:
-            self._review(node.label)
+            self._review(node.label, lane)
         return code
 
-    def _review(self, label: str) -> None:
+    def _review(self, label: str, lane: Lane) -> None:
         if not self._person:
             raise _no_reviewer(label)
         with self._lock:
-            if not self._person.confirm(f"`{label}` is done. Go on?"):
+            if not self._person.confirm(f"`{label}` is done. Go on?") and not lane.stop.is_set():
                 raise Refused(f"Stopped after `{label}`, as you asked.")
 
     def _holds(self, node: Node, setting: Setting, lane: Lane) -> bool:

@@ -13,6 +13,8 @@ def write_flow_file(
     workspace: Workspace, path: str, text: str, *, overwrite: bool = False
 ) -> tuple[Path, list[str]]:
     """`path` is relative to the root. Gives the file, and warnings about it."""
+    if not path.isprintable():
+        raise BadInput(f"{path!r} holds a control character. Choose another name.")
     file = (workspace.root / path).resolve()
     if not file.is_relative_to(workspace.root):
         raise Refused(f"{path} is outside the workspace. Name a file below {workspace.root}.")

@@ -157,6 +157,7 @@ def test_only_a_valid_flow_file_inside_the_workspace_is_written(kitchen, box):
         ("link/a.flow", one("a"), Refused),
         (".git/a.flow", one("a"), Refused),
         ("readme.flow", one("a"), BadInput),
+        ("a\0.flow", one("a"), BadInput),
         ("a.sh", one("a"), BadInput),
         ("a.flow", "executables: [{verb: a}]", BadInput),
         ("a.flow", one("a") + one("a")[13:], BadInput),

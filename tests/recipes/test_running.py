@@ -5,7 +5,8 @@ import pytest
 from keyring.backends import fail
 
 from flowplan.project.errors import BadInput, LimitReached, NotSignedIn, Paused, Refused
-from flowplan.recipes import jobs, vault
+from flowplan.recipes import jobs, running, vault
+from flowplan.shell.recording import Caller
 
 NASTY = "$HOME `touch x`; $(touch x) 'q\" *"
 
@@ -217,6 +218,14 @@ def test_prompts_and_reviews_need_a_person(kitchen, box):
     assert not box.exists("shipped")
     assert kitchen.run("ship", person=(person := Someone(agrees=True))).out == "[masked] 80\n"
     assert person.asked == [("Password?", True), ("Port? [80]", False)] and box.exists("shipped")
+
+
+def test_a_stop_during_a_review_is_an_interruption(kitchen, box):
+    caller, person = Caller("cli"), Someone(agrees=False)
+    person.confirm = lambda _: caller.stop.set()
+    spec = {"serial": steps({"cmd": "true", "reviewRequired": True}, "touch late")}
+    outcome = running.run(jobs.for_spec(kitchen.workspace(), spec), caller, person=person)
+    assert outcome.code == 130 and not box.exists("late")
 
 
 def test_launch_render_python_and_hidden_output(kitchen, box):
