@@ -152,6 +152,10 @@ def _preview(job: jobs.Job, as_json: bool) -> int:
 def _start(job: jobs.Job, wishes: Wishes) -> int:
     if wishes.dry_run:
         return _preview(job, wishes.as_json)
+    if wishes.yes:
+        from flowplan.executor.ownership import refuse_agents
+
+        refuse_agents(find_project(), "pass a recipe's review with --yes")
 
     def echo(chunk: bytes, errors: bool) -> None:
         stream = sys.stderr if errors or wishes.as_json else sys.stdout

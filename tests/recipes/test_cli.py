@@ -7,6 +7,8 @@ from pathlib import Path
 
 import psutil
 
+from flowplan.executor.ownership import AGENT
+from flowplan.project.layout import find_project
 from tests.support.sandbox import FLOWPLAN, PATIENCE, wait_until
 
 RECIPES = """
@@ -72,6 +74,14 @@ def test_a_person_at_a_terminal_answers(kitchen, box):
     os.close(ours)
     os.close(theirs)
     assert box.read("got") == "mars now\n"
+
+
+def test_only_a_person_passes_a_review(kitchen, box):
+    kitchen.flow("executables: [{verb: ship, serial: {execs: [{cmd: ls, reviewRequired: true}]}}]")
+    assert "nobody is at a keyboard" in box.run("run", "ship", code=9)
+    box.run("run", "ship", "--yes")
+    box.env[AGENT] = str(find_project(box.root).state)
+    assert "An agent may not" in box.run("run", "ship", "--yes", code=5)
 
 
 def test_storing_a_secret(kitchen, box):
