@@ -3,6 +3,7 @@
 import asyncio
 import logging
 import os
+import uuid
 from collections import deque
 from typing import NamedTuple
 
@@ -77,11 +78,14 @@ class _Turn:
         self.reply = Reply()
         self.mark = orphans.new_mark()
         self.earlier = _Session.read(request.session)
+        # Chosen here, so that even a killed turn's spend can be traced to its phase.
+        self.session_id = self.earlier.id or str(uuid.uuid4())
         self.trouble: str | None = None  # The kind of API error that the turn is suffering from.
         self.stderr: deque[str] = deque(maxlen=5)
 
     async def take(self) -> None:
         result = None
+        self.request.on_session(self.session_id)
         try:
             async with ClaudeSDKClient(self._options()) as client:
                 await client.query(self.request.prompt)
@@ -129,6 +133,7 @@ class _Turn:
             cwd=request.folder,
             model=request.model,
             resume=self.earlier.id,
+            session_id=None if self.earlier.id else self.session_id,
             max_budget_usd=request.budget_usd,
             env={**defaults, **request.env, **self.mark},
             system_prompt={"type": "preset", "preset": "claude_code"},

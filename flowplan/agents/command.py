@@ -20,7 +20,12 @@ class CommandProvider:
     def take_turn(self, request: Request) -> Reply:
         env = request.env
         phase = env.get("FLOWPLAN_PHASE") or env.get("FLOWPLAN_STAGE", "")
-        caller = Caller("agent", feature=env.get("FLOWPLAN_FEATURE", ""), phase=phase)
+        caller = Caller(
+            "agent",
+            feature=env.get("FLOWPLAN_FEATURE", ""),
+            phase=phase,
+            echo=lambda output, errors: request.on_output(),
+        )
         try:
             result = run_recorded(
                 self.project,

@@ -28,6 +28,8 @@ class Request:
     person: Person | None = None
     budget_usd: float | None = None  # What is left to spend.
     on_activity: Callable[[str], None] = lambda activity: None  # "Edit app.py", for live progress.
+    on_session: Callable[[str], None] = lambda session: None  # Claude Code's id, before it starts.
+    on_output: Callable[[], None] = lambda: None  # A sign of life from an agent with no transcript.
 
 
 @dataclass

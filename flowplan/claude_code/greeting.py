@@ -7,7 +7,14 @@ import sysconfig
 from pathlib import Path
 
 from flowplan.claude_code.answers import Answer, Event, Say
-from flowplan.claude_code.session import Session, drop_marker, environments, markers, processes
+from flowplan.claude_code.session import (
+    Session,
+    drop_marker,
+    end_work,
+    environments,
+    markers,
+    processes,
+)
 from flowplan.project.layout import Project
 
 
@@ -52,6 +59,7 @@ def _forget_ended(project: Project) -> None:
     """A killed Claude Code says no goodbye, and its agents do not come back with `--continue`."""
     for folder in processes(project).glob("[0-9]*"):
         if _has_ended(folder):
+            end_work(project, folder)
             drop_marker(markers(project) / folder.name)
             shutil.rmtree(folder, ignore_errors=True)
 

@@ -10,10 +10,16 @@ from pathlib import Path
 
 from flowplan.claude_code.answers import Answer, Event, Say, deny
 from flowplan.claude_code.session import Session
+from flowplan.claude_code.wiring import STATUS_LINE
 from flowplan.project.layout import find_project
 
 
 def main() -> None:
+    if sys.argv[1:] == [STATUS_LINE]:
+        from flowplan.claude_code import status_line
+
+        status_line.main()
+        return
     # The `claude` provider's agents load the project's hooks too, but have a driver already.
     if "FLOWPLAN_AGENT" in os.environ:
         return

@@ -7,6 +7,7 @@ import time
 from pathlib import Path
 from typing import Any
 
+from flowplan.activity import ledger
 from flowplan.agents.turn import Reply
 from flowplan.claude_code import spend
 from flowplan.claude_code.answers import Answer, Event
@@ -75,11 +76,17 @@ def _adopted(event: Event, session: Session) -> Agent:
     elif not run.state.in_place:
         return {"over": "This agent has no worktree of its own."}
     work, place = PhaseWork(run, calls[call]), workplace_at(run, str(top))
+    _note_work(event, work)
     if not work.enter(place):
         return {"over": "The worktree could not be set up."}
     if top:
         _write_environment(session, place, name)
     return _at_work(work, place, call)
+
+
+def _note_work(event: Event, work: PhaseWork) -> None:
+    job = ledger.Work(work.run.feature, "execute-plan", work.id)
+    ledger.note(work.run.project, job, session=event["session_id"], agent=event["agent_id"])
 
 
 def _at_work(work: PhaseWork, place: Workplace, call: str) -> Agent:
@@ -118,6 +125,8 @@ def stopped(event: Event, session: Session) -> Answer | None:
         spend.record(run, event["agent_transcript_path"])
         work.end_turn(place, _reply(event, session))
         work, prompt = _next_prompt(work, place)
+        if work.id != agent["phase"]:
+            _note_work(event, work)
     except Exception as error:  # Claude Code would report the agent as completed.
         run.halt(explained(error))
     agent = _at_work(work, place, agent["call"]) | ({} if prompt else ENDED)

@@ -16,7 +16,7 @@ from flowplan.project.locks import locked
 
 # writing   an assignment that is out, with its `bounds` and `tries`;
 #           `loose` once the user has spoken again, and
-#           `tentative` if autopilot only guesses that a prompt asked for a feature
+#           `tentative`, with the time, if autopilot only guesses that a prompt asked for a feature
 # approval  a plan that waits for the dialog's answer
 # run       the feature whose run this conversation drives, with its agents' `calls` and `strikes`
 # chain     the feature under autopilot
@@ -28,6 +28,7 @@ _WATCHED = ("writing", "approval", "run", "chain")
 class Session:
     def __init__(self, project: Project, conversation: str) -> None:
         self.project = project
+        self.conversation = conversation
         self.pid = int(os.environ.get("CLAUDE_PID") or os.getppid())
         self.folder = processes(project) / str(self.pid)
         self.data: dict[str, Any] = read_json(self.folder / "session.json")
@@ -62,12 +63,36 @@ class Session:
     def save(self) -> None:
         self.data = {key: value for key, value in self.data.items() if value}
         write_json(self.folder / "session.json", self.data)
+        self.note_work()
         marker = markers(self.project) / str(self.pid)
         if self.is_active:
             ignored_folder(self.project.scratch)
             write_atomic(marker, "")
         else:
             drop_marker(marker)
+
+    @property
+    def work(self) -> list[str]:
+        """The feature and the stage that it is in the middle of, if any."""
+        data = self.data
+        if "writing" in data and not data.get("tentative"):
+            return [data["writing"]["feature"], data["writing"]["stage"]]
+        feature = data.get("run") or data.get("approval", {}).get("wanted", {}).get("feature")
+        return [feature, "execute-plan"] if feature else []
+
+    def note_work(self, since: float = 0) -> None:
+        """Keep the ledger up with what the conversation is working on."""
+        now = {"session": self.conversation, "work": self.work} if self.work else {}
+        if now == read_json(self.folder / "work.json"):
+            return
+        end_work(self.project, self.folder)
+        if now:
+            from flowplan.activity import ledger
+
+            # In this order, a kill cannot leave a note that nothing will end.
+            write_json(self.folder / "work.json", now)
+            work = ledger.Work(*self.work)
+            ledger.note(self.project, work, session=self.conversation, since=since)
 
     def offer(self, command: str, feature: str) -> None:
         """What a plain "yes" would start in this conversation, also once it is resumed."""
@@ -87,6 +112,15 @@ class Session:
 
     def refusals_file(self, agent_id: str) -> Path:
         return self.folder / "agents" / f"{agent_id}.refusals"
+
+
+def end_work(project: Project, folder: Path) -> None:
+    """Whatever the process with this folder was working on, later talk is not about that."""
+    if noted := read_json(folder / "work.json"):
+        from flowplan.activity import ledger
+
+        ledger.note(project, None, session=noted["session"])
+        (folder / "work.json").unlink(missing_ok=True)
 
 
 def processes(project: Project) -> Path:

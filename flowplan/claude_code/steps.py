@@ -1,5 +1,6 @@
 """The ladder's driver inside Claude Code. Each step returns what to tell the user and the model."""
 
+import time
 from dataclasses import asdict
 from typing import Any
 
@@ -64,7 +65,9 @@ class Steps:
             authoring.hand_out(self.project, assignment)
         self.session.forget("tries", "loose", "judged")
         self.data.update(
-            writing=asdict(assignment), bounds=assignment.bounds(self.project), tentative=tentative
+            writing=asdict(assignment),
+            bounds=assignment.bounds(self.project),
+            tentative=tentative and time.time(),
         )
         if assignment.written(self.project):  # Before a kill.
             return self.judge_document()
@@ -77,7 +80,8 @@ class Steps:
 
     def judge_document(self) -> Say:
         assignment = Assignment(**self.data["writing"])
-        if self.data.pop("tentative", False):
+        if since := self.data.pop("tentative", 0):
+            self.session.note_work(since)
             chain.start(self.project, assignment.facts["request"], assignment.feature)
             self.data["chain"] = assignment.feature
         if found := authoring.complaints(self.project, assignment):

@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 AGENT = "flowplan-phase"
+STATUS_LINE = "status-line"  # An argument of `flowplan-hook`, which starts faster than `flowplan`.
 COMMANDS = (
     "discovery-plan",
     "create-plan",

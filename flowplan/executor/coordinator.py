@@ -4,7 +4,9 @@ import queue
 import threading
 from collections.abc import Callable
 
+from flowplan.activity.ledger import Work
 from flowplan.agents.choice import provider_for
+from flowplan.agents.presence import Presence
 from flowplan.agents.turn import Person, Request
 from flowplan.executor import finishing, paperwork, rules
 from flowplan.executor.in_place import Checkout
@@ -94,10 +96,14 @@ class Coordinator:
     def _carry_turns(self, work: PhaseWork, place: Workplace) -> None:
         isolated = self.run.state.settings["phase_isolation"]
         session, briefed = None if isolated else self.shared_session, False
+        job = Work(self.run.feature, "execute-plan", work.id)
+        agent = Presence(self.run.project, job, self.run.state.settings["provider"])
         while turn := work.advance(place):
             remembered = briefed and session and self.provider.remembers
             prompt = work.begin_turn(turn, with_brief=not remembered)
-            reply = self.provider.take_turn(self._request(work, place, turn, prompt, session))
+            reply = agent.take_turn(
+                self.provider, self._request(work, place, turn, prompt, session)
+            )
             session = self.shared_session = reply.session
             briefed = True
             work.end_turn(place, reply)

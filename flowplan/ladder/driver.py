@@ -5,7 +5,9 @@ from contextlib import AbstractContextManager
 from dataclasses import asdict
 from typing import Any, Protocol
 
+from flowplan.activity.ledger import Work
 from flowplan.agents.choice import provider_for
+from flowplan.agents.presence import Presence
 from flowplan.agents.turn import Person, Reply, Request
 from flowplan.executor import ownership, starting
 from flowplan.executor.coordinator import Coordinator
@@ -104,6 +106,8 @@ class Driver:
 
     def _converse(self, run: Run, assignment: Assignment) -> None:
         session, tries, answer = None, 0, ""
+        work = Work(assignment.feature, assignment.stage)
+        agent = Presence(self.project, work, load_settings(self.project).provider)
         while (found := authoring.complaints(self.project, assignment)) or answer:
             if tries > authoring.SECOND_CHANCES:
                 if found:
@@ -112,10 +116,13 @@ class Driver:
             repair = not answer and (tries or assignment.written(self.project))
             complaint = authoring.send_back(assignment, found) if repair else ""
             prompt = (answer or complaint) if session else f"{assignment.prompt}\n{complaint}"
-            reply = self._turn(run, assignment, prompt, "repair" if repair else "work", session)
+            kind = "repair" if repair else "work"
+            reply = self._turn(run, assignment, agent, prompt, kind, session)
             session, answer = reply.session, ""
             if question := reply.question:
-                answer = assignment.add_answer(question, self._answer(run, assignment, question))
+                with agent.asking(question):
+                    said = self._answer(run, assignment, question)
+                answer = assignment.add_answer(question, said)
             tries += self.autopilot or not question  # A person's answer spends no chance.
 
     def _answer(self, run: Run, assignment: Assignment, question: str) -> str:
@@ -129,7 +136,13 @@ class Driver:
         raise Paused(f'{text}\nAnswer with `flowplan approve {run.feature} -m "..."`.')
 
     def _turn(
-        self, run: Run, assignment: Assignment, prompt: str, kind: str, session: str | None
+        self,
+        run: Run,
+        assignment: Assignment,
+        agent: Presence,
+        prompt: str,
+        kind: str,
+        session: str | None,
     ) -> Reply:
         settings = load_settings(self.project)
         provider = provider_for(self.project, settings.provider, settings.commands.get("agent"))
@@ -153,7 +166,7 @@ class Driver:
                 run.budget_left(settings.budget_usd),
                 lambda activity: show("", activity),
             )
-            reply = provider.take_turn(request)
+            reply = agent.take_turn(provider, request)
         run.spend(reply.cost_usd)
         if reply.error:
             raise reply.error
