@@ -2,12 +2,12 @@
 
 import contextlib
 import json
-import os
 import shutil
 import sysconfig
 from importlib.resources import files
 from pathlib import Path
 
+from flowplan.activity.transcripts import config_folder
 from flowplan.claude_code.settings_merge import HOOK_PROGRAM, Json, Misshapen
 from flowplan.project.errors import NotFound
 from flowplan.project.layout import Project
@@ -48,9 +48,8 @@ def read_settings(path: Path) -> tuple[Json, str]:
 
 def other_settings(project: Project) -> dict[Path, Json]:
     """The team's and the user's settings, which the local ones override. The stronger is first."""
-    home = Path(os.environ.get("CLAUDE_CONFIG_DIR") or Path.home() / ".claude")
     found = {}
-    for path in (project.root / ".claude/settings.json", home / "settings.json"):
+    for path in (project.root / ".claude/settings.json", config_folder() / "settings.json"):
         with contextlib.suppress(ValueError, OSError):
             found[path] = read_settings(path)[0]
     return found

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable
 
-from flowplan.claude_code import typed
+from flowplan.claude_code import spend, typed
 from flowplan.claude_code.answers import Say
 from flowplan.claude_code.steps import INLINE_DIFF_BYTES, Steps
 from flowplan.claude_code.typed import Flags
@@ -26,6 +26,8 @@ from flowplan.project.errors import BadInput, NotFound
 from flowplan.project.settings import load_settings
 from flowplan.project.templates import render
 
+# These need no dash. A longer sentence, "cost centres for invoices", asks for a feature.
+_REPORT = re.compile(r"agents$|cost($|\s+(by\s|-|\S+(\s+-|$)))")
 _RESUME = (
     "Tell the user, in a few lines, where this work stands and the next command. Change nothing."
 )
@@ -103,8 +105,14 @@ def _resume(steps: Steps, text: str) -> Say:
 
 def _flow(steps: Steps, text: str) -> Say:
     text, local = re.subn(r"^--?local\b|\s--?local$", "", text.strip())
-    verb, rest = typed.verb(text)
+    verb, rest = typed.verb(f"-{text}" if _REPORT.match(text) else text)
     match verb:
+        case "cost":
+            return Say(spend.told(steps.project, rest))
+        case "agents":
+            from flowplan.ladder.watching import agents_text
+
+            return Say(agents_text(steps.project))
         case "status":
             return _status(steps, rest)
         case "approve" | "reject":

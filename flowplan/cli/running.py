@@ -175,7 +175,7 @@ def _start(job: jobs.Job, wishes: Wishes) -> int:
     code = 128 + keyboard.signal if keyboard.signal else outcome.code
     if wishes.as_json:
         history = History(find_project())
-        document = history.get(outcome.id)._asdict() | {"code": code}
+        document = history.get(outcome.id).facts() | {"code": code}
         document |= {"output": history.output(outcome.id)}
         show(True, document | ({"error": outcome.error} if outcome.error else {}), str)
     return code
@@ -206,9 +206,8 @@ class _Keyboard:
 
     def confirm(self, question: str) -> bool:
         print(printable(f"{question} [y/N] "), end="", file=sys.stderr, flush=True)
-        while not select.select([0], [], [], 0.1)[
-            0
-        ]:  # It may be in a thread, which no signal ends.
+        # It may be in a thread, which no signal ends.
+        while not select.select([0], [], [], 0.1)[0]:
             if self._stop.is_set():
                 return False
         return sys.stdin.readline().strip().lower() in ("y", "yes")

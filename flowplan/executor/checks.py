@@ -28,11 +28,6 @@ class Cleared(NamedTuple):
     left_out: list[str]
 
 
-def protected_paths(run: Run) -> list[str]:
-    project = run.project
-    return [str(project.git_common), str(project.scratch)]
-
-
 def guard(run: Run, place: Workplace, command: str) -> Cleared:
     def verdict_on(text: str) -> Verdict:
         return judge(
@@ -40,7 +35,7 @@ def guard(run: Run, place: Workplace, command: str) -> Cleared:
             str(place.root),
             workplace=str(place.top),
             checkout=str(run.project.checkout),
-            protected=protected_paths(run),
+            protected=run.project.protected,
         )
 
     verdict = verdict_on(command)

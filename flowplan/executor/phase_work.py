@@ -130,7 +130,7 @@ class PhaseWork:
         return Bounds(
             str(place.top),
             str(self.run.project.checkout),
-            [*checks.protected_paths(self.run), *self._documents()],
+            [*self.run.project.protected, *self._documents()],
             checks=[command for command in approved if command],
             permitted=state.permitted,
             any_shell=state.settings["agent_shell"] == "allow",

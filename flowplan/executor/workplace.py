@@ -9,6 +9,7 @@ from flowplan.executor.ownership import AGENT
 from flowplan.executor.run import Run
 from flowplan.git.repo import Answer, Repo
 from flowplan.project.errors import FlowError
+from flowplan.shell.guard import WORKPLACE
 from flowplan.shell.recording import Caller
 from flowplan.shell.runner import Result, run_recorded
 
@@ -48,7 +49,7 @@ class Workplace:
         found = furnishing.environment(project.checkout, self.top, self.root)
         # Should the worktree lose its `.git`, git must not go on up to the user's checkout.
         fence = {"GIT_CEILING_DIRECTORIES": str(self.top.parent)}
-        return found | fence | {AGENT: str(project.state)}
+        return found | fence | {AGENT: str(project.state), WORKPLACE: str(self.top)}
 
     def exists(self) -> bool:
         return True

@@ -47,7 +47,6 @@ class Assignment:
 
     def bounds(self, project: Project) -> Bounds:
         top = str(project.checkout)
-        protected = [str(project.git_common), str(project.scratch)]
         return Bounds(
-            top, top, protected, str(self.path(project)), [f"flowplan next {self.feature}"]
+            top, top, project.protected, str(self.path(project)), [f"flowplan next {self.feature}"]
         )

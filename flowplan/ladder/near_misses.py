@@ -6,10 +6,14 @@ import shlex
 
 from flowplan.project.setting_keys import known_key, nearest_key
 
-_VERBS = ("status", "help", "reset", "unset", "approve", "reject", "publish", "abandon", "undo")
+_VERBS = (
+    *("status", "help", "reset", "unset", "cost", "agents"),
+    *("approve", "reject", "publish", "abandon", "undo"),
+)
 _STAGES = ("discovery-plan", "create-plan", "execute-plan", "review-code", "resume-work")
 _ALIASES = {
-    **dict.fromkeys(("config", "settings", "list", "show", "state", "cost", "agents"), "status"),
+    **dict.fromkeys(("config", "settings", "list", "show", "state"), "status"),
+    "watch": "agents",
     **dict.fromkeys(("stop", "cancel"), "abandon"),
     "resume": "resume-work",
     "review": "review-code",
@@ -31,6 +35,7 @@ def suggestion(text: str, features: list[str], *, slash: bool) -> str | None:
         if verb in _STAGES:
             return " ".join([f"{'/' if slash else 'flowplan '}{verb}", *rest])
         terminal = {"help": "--help", "reset": "config --reset", "unset": "config --unset"}
+        terminal["agents"] = "watch"
         start = f"/flow -{verb}" if slash else f"flowplan {terminal.get(verb, verb)}"
         return " ".join([start, *rest])
     setting = _setting(words)

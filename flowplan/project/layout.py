@@ -42,6 +42,11 @@ class Project(NamedTuple):
         top = self.git_common / "flowplan"
         return top if self.root == self.checkout else top / "projects" / self.prefix
 
+    @property
+    def protected(self) -> list[str]:
+        """What no agent or check may write to, wherever it works."""
+        return [str(self.git_common), str(self.scratch)]
+
     def show(self, path: Path) -> str:
         return str(path.relative_to(self.root) if path.is_relative_to(self.root) else path)
 

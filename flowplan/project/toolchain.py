@@ -166,7 +166,7 @@ def _node(root: Path) -> Commands:
     package = _package(root)
     if not package:
         return {}
-    manager, install = _node_manager(root)
+    manager, install = node_manager(root)
     found: Commands = {}
     members = [_scripts(_package(folder)) for folder in _members(root, package)]
     for kind in _NODE_SCRIPTS:
@@ -186,7 +186,7 @@ def _node(root: Path) -> Commands:
     return found
 
 
-def _node_manager(root: Path) -> tuple[str, str]:
+def node_manager(root: Path) -> tuple[str, str]:
     """The package manager and its install command. A workspace names them at its top."""
     for folder in _upwards(root):
         declared = str(_package(folder).get("packageManager", "")).partition("@")[0]

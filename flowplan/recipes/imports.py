@@ -9,7 +9,7 @@ from typing import Any
 
 from flowplan.project.errors import BadInput
 from flowplan.project.files import read_text
-from flowplan.project.toolchain import _node_manager
+from flowplan.project.toolchain import node_manager
 from flowplan.recipes.annotations import annotated
 from flowplan.recipes.reading import LARGEST_FILE, load_yaml
 
@@ -107,7 +107,7 @@ def _package(path: Path, text: str) -> Iterator[Spec]:
         scripts = dict(json.loads(text).get("scripts") or {})
     except (ValueError, TypeError, AttributeError) as error:
         raise BadInput(f"It is not a valid package.json: {error}.") from None
-    manager = _node_manager(path.parent)[0]
+    manager = node_manager(path.parent)[0]
     if "install" not in scripts:
         install = _named("install", "Install the packages.", ["npm"], cmd=f"{manager} install")
         yield install | {"aliases": ["npm"]}

@@ -1,6 +1,7 @@
 """Running a job, as one record in the history."""
 
 import os
+import shlex
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
@@ -9,7 +10,7 @@ from typing import NamedTuple
 
 from flowplan.project.errors import Conflict, FlowError, Paused, Refused
 from flowplan.project.files import temporary_folder
-from flowplan.project.layout import find_project
+from flowplan.project.layout import Project, find_project
 from flowplan.project.secrets import Masker
 from flowplan.recipes import leaves
 from flowplan.recipes.expr import SHELL
@@ -20,6 +21,7 @@ from flowplan.recipes.models import Exec, Launch, Parallel, Render, Request, Ser
 from flowplan.recipes.steps import MACHINE, Command, Node
 from flowplan.recipes.supplies import Person, Supplies
 from flowplan.recipes.variables import Setting, bind
+from flowplan.shell.guard import WORKPLACE, judge
 from flowplan.shell.recording import Caller, recording
 
 
@@ -41,6 +43,7 @@ def run(
     """`yes` passes every `reviewRequired`. With `has_stdin`, commands read flowplan's own."""
     here = job.workspace.here
     project = find_project(here)
+    _require_guard_passes(job, project)
     if job.reviews and not (person or yes):
         raise _no_reviewer(job.reviews[0])
     supplies = Supplies(job, masker := Masker(project), person)
@@ -63,6 +66,24 @@ def run(
             work.fail(lane, f"Stopped after {timeout:g} s, its time limit.")
         log.code = code
     return Outcome(log.id, code, log.masker.mask(work.error) if code else "")
+
+
+def _require_guard_passes(job: Job, project: Project) -> None:
+    """In a run, a recipe must be no way round the guard, which saw only the recipe's name."""
+    workplace = os.environ.get(WORKPLACE)
+    if not workplace or find_project(Path(workplace) / project.prefix).state != project.state:
+        return
+    checkout, protected = str(project.checkout), project.protected
+    writes = [(f"touch {shlex.quote(str(path))}", path.parent) for path in job.writes]
+    for text, folder in [*job.commands, *writes]:
+        verdict = judge(
+            text, str(folder), workplace=workplace, checkout=checkout, protected=protected
+        )
+        if verdict.action != "pass":
+            raise Refused(
+                f"The guard does not pass `{job.label}`, so nothing was run. {verdict.reason}\n"
+                "Run its commands one by one, or leave the recipe to the user."
+            )
 
 
 def _no_reviewer(label: str) -> Paused:

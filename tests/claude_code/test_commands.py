@@ -27,6 +27,8 @@ def test_refusals_help_and_settings_cost_no_request(box, model, claude):
         ("/flow autopilot true", "Did you mean `/flow autopilot=true`?"),
         ("/flow -status demo", "Next: /execute-plan demo"),
         ("/execute-plan --dry-run", "check: grep -q good 2.txt"),
+        ("/flow cost by nonsense", "Cannot group by 'nonsense'"),
+        ("/flow agents", "No agent has worked"),
         ("/flow -unset commit", "commit: false"),
     ]:
         terminal.type(line)

@@ -345,6 +345,7 @@ npx run-s build migrate
 npx concurrently "npm:test" "npm:migrate"
 make setup
 flowplan run -- alembic upgrade head
+flowplan run --label up -- 'true && alembic upgrade head'
 git push --force && alembic upgrade head
 """
 
@@ -493,6 +494,7 @@ flowplan execute-plan auth --yes
 flowplan auto "do it"
 flowplan publish
 flowplan abandon
+flowplan secret remove token
 flowplan undo
 flowplan init
 flowplan uninstall

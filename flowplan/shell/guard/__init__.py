@@ -9,7 +9,9 @@ from collections.abc import Sequence
 from flowplan.shell.guard.paths import Territory
 from flowplan.shell.guard.verdict import Verdict, worst
 
-__all__ = ["Verdict", "judge"]
+__all__ = ["WORKPLACE", "Verdict", "judge"]
+
+WORKPLACE = "FLOWPLAN_WORKPLACE"  # Set for a phase's agent and checks: the top of its worktree.
 
 
 def judge(

@@ -23,7 +23,7 @@ from flowplan.shell.guard.wrappers import inline_code
 # These approve something, start a stage, or write to the checkout from wherever they are run.
 _FOR_PEOPLE = (
     "approve reject execute-plan auto publish abandon undo init uninstall import "
-    "discovery-plan create-plan review-code write-tests"
+    "discovery-plan create-plan review-code write-tests secret"
 )
 
 

@@ -69,7 +69,7 @@ _PREFIXES: dict[str, dict[str, tuple[str, int]]] = {
     "bundle": {"exec": ("", 0)},
     "composer": {"exec": ("", 0)},
     "spring": {"": ("", 0)},
-    "flowplan": {"run": ("", 0)},
+    "flowplan": {"run": ("--param --label", 0)},
 }
 # The same, for those whose command runs in a container or on another machine.
 _REMOTE_PREFIXES: dict[str, dict[str, tuple[str, int]]] = {
@@ -136,8 +136,10 @@ def _prefixed(call: Call) -> Started:
         if call.program == "command" and given.has("-v -V"):
             return
         if call.program == "flowplan" and "--" not in call.args:
-            return  # The operands name recipes.
+            return  # The operands name a recipe, whose commands are judged when it starts.
         argv = given.operands[skipped:]
+        if call.program == "flowplan" and len(argv) == 1:
+            argv = ["sh", "-c", *argv]
         if remote or skipped:  # Options may follow the container's name or the lock file, too.
             given = Arguments(argv, f"{valued} -c", in_order=True)
             argv = given.operands
