@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
-from flowplan.claude_code import mcp_config, places
+from flowplan.claude_code import mcp_config, places, status_setting
 from flowplan.claude_code.mcp_config import SERVERS, SKILL
 from flowplan.claude_code.places import LOCAL_SETTINGS
 from flowplan.claude_code.settings_merge import Addition, Json, merge, render
@@ -82,6 +82,8 @@ def uninstall(project: Project) -> Report:
     with _setting_up(project) as setup:
         setup.place_server(False)
         setup.place_files({})
+        with contextlib.suppress(BadInput):  # The next step reports settings that are unreadable.
+            status_setting.turn_off(project)
         setup.remove_hooks()
         setup.clear_flow_folder()
         setup.remove_empty_folders()

@@ -6,6 +6,7 @@ The owner is a process: the terminal's coordinator, or Claude Code itself, whose
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
+from pathlib import Path
 
 from flowplan.executor.run import Run
 from flowplan.project.errors import Conflict, FlowError, Refused
@@ -14,6 +15,9 @@ from flowplan.project.layout import Project
 from flowplan.shell import orphans
 
 AGENT = "FLOWPLAN_AGENT"  # In every agent's and check's environment: the project it works for.
+# On the MCP server, which works for all of a user's projects: that user's home folder. So a test
+# suite that it runs can still drive flowplan, in a home of its own.
+AGENT_OF_USER = "FLOWPLAN_AGENT_OF_USER"
 
 
 def claim(run: Run, pid: int) -> None:
@@ -73,9 +77,10 @@ def refuse_agents(project: Project, action: str) -> None:
 
     def works_here(process: psutil.Process) -> bool:
         try:
-            return process.environ().get(AGENT) == str(project.state)
+            env = process.environ()
         except psutil.Error:
             return False
+        return env.get(AGENT) == str(project.state) or env.get(AGENT_OF_USER) == str(Path.home())
 
     me = psutil.Process()
     if any(map(works_here, [me, *me.parents()])):

@@ -4,7 +4,7 @@ import subprocess
 
 import pytest
 
-from flowplan.claude_code import places
+from flowplan.claude_code import places, status_setting
 from flowplan.claude_code.install import install, project_for_init, uninstall
 from flowplan.claude_code.mcp_config import ENTRY, SERVERS, SKILL
 from flowplan.claude_code.places import LOCAL_SETTINGS
@@ -92,6 +92,7 @@ def test_the_second_init_changes_nothing_and_uninstall_undoes_both(project):
     installed = contents(project.root)
     second = install(project)
     assert (second.written, second.removed, contents(project.root)) == ([], [], installed)
+    status_setting.turn_on(project)
     assert sorted(uninstall(project).removed) == sorted(first.written)
     assert contents(project.root) == before
     assert not uninstall(project).removed
