@@ -77,9 +77,11 @@ class Follower:
             if count.offset > self._sizes[path] and count.offset > read:  # It was rewritten.
                 count = Count()
             self._counts[path] = count
+            # A short one does not wait its turn behind a long one.
+            until = deadline if read - count.offset > _WINDOW else float("inf")
             with contextlib.suppress(OSError):
-                if count.offset < read and time.monotonic() < deadline:
-                    _advance(path, count, deadline)
+                if count.offset < read and time.monotonic() < until:
+                    _advance(path, count, until)
                     self._remember(path, count)
             behind |= count.offset < read
         return not behind

@@ -57,6 +57,7 @@ class Phase(NamedTuple):
     status: str
     note: str  # Empty while its agent has the turn.
     run_began: float
+    claimed: float
     changed: float
 
 
@@ -149,9 +150,9 @@ def _with_phase(phase: Phase, nodes: list[Node]) -> Node | None:
     if not agent:
         if phase.status not in (*AT_WORK, "failed"):
             return None
-        name, at = "/".join(phase[:3]), phase.changed
+        name, at = "/".join(phase[:3]), phase.claimed
         agent = Node(name, "agent", _NO_AGENT, "", "done", at, at, None, *phase[:3])
-    agent = replace(agent, description=phase.title)
+    agent = replace(agent, description=phase.title, heard=max(agent.heard, phase.changed))
     match phase.status:
         case "running" if phase.note or agent.status not in AT_WORK:
             return replace(agent, status="running", note=phase.note or "starting", call=None)

@@ -33,21 +33,61 @@ def agents_text(project: Project, width: int = 100, minutes: float = MINUTES) ->
 class _Runs:
     def __init__(self, project: Project) -> None:
         self.project = project
-        self._runs: dict[str, Run] = {}
+        self._journals: dict[Path, _Journal] = {}
 
     def phases(self, since: float) -> list[Phase]:
         found: list[Phase] = []
         for folder in self.project.state.glob("features/*/"):
             with contextlib.suppress(FileNotFoundError):
                 found += _pause(folder)
-            with contextlib.suppress(FileNotFoundError):
-                changed = (path := folder / "journal.jsonl").stat().st_mtime
-                if changed >= since or not _has_ended(path):
-                    from flowplan.executor.run import Run
-
-                    run = self._runs.setdefault(folder.name, Run(self.project, folder.name))
-                    found += _phases(run, changed) if run.history else []
+                path = folder / "journal.jsonl"
+                if path.stat().st_mtime >= since or not _has_ended(path):
+                    if path not in self._journals:
+                        self._journals[path] = _Journal(self.project, path)
+                    found += self._journals[path].phases()
         return found
+
+
+class _Journal:
+    """A run's state holds no times, so those are taken from its lines."""
+
+    def __init__(self, project: Project, path: Path) -> None:
+        from flowplan.executor.run import Run
+
+        self.run = Run(project, path.parent.name)
+        self._path, self._offset = path, 0
+        self._claimed: dict[str, float] = {}
+        self._changed: dict[str, float] = {}
+
+    def phases(self) -> list[Phase]:
+        from flowplan.executor import ownership, rules
+
+        run, found = self.run, []
+        if not run.history or (state := run.state).ending in ("abandoned", "undone"):
+            return []
+        self._read_times()
+        for key, status in rules.statuses(state, ownership.is_driven(run)).items():
+            progress = state.progress[key]
+            note = progress.reason if status == "failed" else ""
+            if progress.question:
+                note = _to_answer(progress.question.text, run.feature)
+            elif status == "running":
+                note = _step(run, key)
+            elif status == "pending" and progress.active:
+                status = "interrupted"
+            title = state.phases[key].heading if key in state.phases else "Final checks"
+            times = (max(at.get(key, 0), state.began) for at in (self._claimed, self._changed))
+            work = run.feature, "execute-plan", key
+            found.append(Phase(*work, title, status, note, state.began, *times))
+        return found
+
+    def _read_times(self) -> None:
+        entries, self._offset = journal.read_from(self._path, self._offset)
+        for entry in entries:
+            if "phase" in entry:
+                self._changed[entry["phase"]] = at = entry.get("at", 0)
+                if entry["type"] == "claimed":
+                    self._claimed[entry["phase"]] = at
 
 
 def _has_ended(path: Path) -> bool:
@@ -66,29 +106,7 @@ def _pause(folder: Path) -> list[Phase]:
     else:
         return []
     note, at = _to_answer(question, folder.name), path.stat().st_mtime
-    return [Phase(folder.name, stage, "", stage, "waiting", note, 0, at)]
-
-
-def _phases(run: "Run", changed: float) -> list[Phase]:
-    from flowplan.executor import ownership, rules
-
-    state, found = run.state, []
-    if state.ending in ("abandoned", "undone"):
-        return []
-    for key, status in rules.statuses(state, ownership.is_driven(run)).items():
-        progress = state.progress[key]
-        note = progress.reason if status == "failed" else ""
-        if progress.question:
-            note = _to_answer(progress.question.text, run.feature)
-        elif status == "running":
-            note = _step(run, key)
-        elif status == "pending" and progress.active:
-            status = "interrupted"
-        title = state.phases[key].heading if key in state.phases else "Final checks"
-        found.append(
-            Phase(run.feature, "execute-plan", key, title, status, note, state.began, changed)
-        )
-    return found
+    return [Phase(folder.name, stage, "", stage, "waiting", note, 0, at, at)]
 
 
 def _step(run: "Run", phase_id: str) -> str:

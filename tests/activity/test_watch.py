@@ -134,7 +134,9 @@ def test_a_long_transcript_shows_its_end_at_once_and_is_counted_once(project, ho
     for _ in range(30):
         chat.call("Read", file_path="big").result("x" * 100_000)
     chat.call("Bash", command="make").result("x" * 3_000_000).call("Bash", command="make test")
-    node = look(patience=0)["chat"]
+    home.agent("short").prompt("Go").reply()
+    node, short = look(patience=0).values()
+    assert (short.tokens, short.counted) == (1000, True)
     assert (node.call.aim, node.description, node.counted) == ("make test", "Add billing", False)
     assert "0+" in rows.text(watching.observer(project).look(0), 100)
     node = look()["chat"]
@@ -190,7 +192,8 @@ def test_a_dialog_that_no_call_explains_is_the_conversations(home, chat, look):
 
 
 def test_a_command_agent_is_seen_until_it_is_killed(box, look):
-    box.plan(phase(1, "Add a", "test -f a"))
+    box.write(".env", "API_SECRET=very-private-value\n")
+    box.plan(phase(1, "Add a", "test -f a", title="Use very-private-value"))
     box.agent('touch "$OUTSIDE/begun"; sleep 600')
     with box.start("execute-plan", "--yes") as run:
         try:
@@ -199,10 +202,15 @@ def test_a_command_agent_is_seen_until_it_is_killed(box, look):
         finally:
             run.kill()
     assert (top.kind, top.description, top.status) == ("run", "0 of 1 phases done", "running")
-    assert (agent.type, agent.description, agent.tokens) == ("command", "Phase 1: Part 1", None)
-    assert agent.prompt.startswith("# Phase 1")
+    assert (agent.type, agent.description, agent.tokens) == (
+        "command",
+        "Phase 1: Use [masked]",
+        None,
+    )
+    (card,) = box.root.glob(".git/flowplan/activity/agents/*.json")
+    assert "# Phase 1: Use [masked]" in card.read_text()
     assert set(statuses(look()).values()) == {"interrupted"}
-    assert "✗ interrupted └─ command  demo  Phase 1: Part 1" in box.run("watch")
+    assert "✗ interrupted └─ command  demo  Phase 1" in box.run("watch")
 
 
 def test_a_stage_that_waits_for_an_answer(box, look):
