@@ -19,7 +19,9 @@ app = typer.Typer()
 
 
 @app.command()
-def mcp() -> None:
+def mcp(
+    as_json: Annotated[bool, typer.Option("--json", help="Implied: MCP is JSON.")] = False,
+) -> None:
     """Serve recipes, commands and status to an assistant, over MCP on stdio."""
     from flowplan.executor.ownership import AGENT, AGENT_OF_USER
 

@@ -18,6 +18,7 @@ from flowplan.recipes.workspace import Workspace, find_workspace
 from flowplan.shell.recording import SESSION, Caller
 
 PIN = "FLOW_WORKSPACE"
+CLAUDE_CODE = "claude-code"  # As it names itself.
 
 
 @dataclass
@@ -30,7 +31,7 @@ class Connection:
 
     def call(self, client: str) -> "Call":
         # Another client may have inherited the variable from a Claude Code that started it.
-        session = _conversation() if client == "claude-code" else ""
+        session = _conversation() if client == CLAUDE_CODE else ""
         caller = Caller("mcp", client, session or self.id, stop=Stop(self.closing))
         return Call(self, caller, self.switched_to or self.started_in)
 

@@ -2,8 +2,13 @@
 
 import mcp.types as types
 
+from flowplan.mcp.calls import CLAUDE_CODE
 from flowplan.project.errors import BadInput
 from flowplan.project.templates import render
+
+_WHOLE_REQUEST = (
+    "\nMy words may be cut short here. The command's arguments above have them in full."
+)
 
 
 def _prompt(name: str, description: str, required: str = "", **arguments: str) -> types.Prompt:
@@ -29,7 +34,6 @@ PROMPTS = {
             "debug_executable",
             "Find out why a recipe fails",
             ref="Such as `test unit`. Default: the last one that failed",
-            problem="What goes wrong",
         ),
         _prompt(
             "migrate_automation",
@@ -41,7 +45,7 @@ PROMPTS = {
 }
 
 
-def text(name: str, given: dict[str, str]) -> str:
+def text(name: str, given: dict[str, str], client: str) -> str:
     if name not in PROMPTS:
         raise BadInput(f"There is no prompt {name}. Use one of: {', '.join(PROMPTS)}.")
     values = {}
@@ -49,4 +53,6 @@ def text(name: str, given: dict[str, str]) -> str:
         values[argument.name] = given.get(argument.name, "").strip()
         if argument.required and not values[argument.name]:
             raise BadInput(f"{name} needs `{argument.name}`: {argument.description}.")
-    return render(f"mcp/{name}", **values)
+    # Claude Code passes on only the first word of what was typed, and shows the model all of it.
+    cut = client == CLAUDE_CODE and any(values.values())
+    return render(f"mcp/{name}", **values) + (_WHOLE_REQUEST if cut else "")

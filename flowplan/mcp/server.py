@@ -63,8 +63,7 @@ def make_server(connection: Connection, pool: Executor) -> Server[Any]:
     ) -> types.CallToolResult:
         if asked.name not in TOOLS:
             raise MCPError(types.INVALID_PARAMS, f"There is no tool {asked.name}.")
-        client = context.session.client_params
-        call = connection.call(client.client_info.name if client else "")
+        call = connection.call(_client(context))
         started = time.monotonic()
         work = asyncio.wrap_future(pool.submit(_answer, TOOLS[asked.name], call, asked.arguments))
         try:
@@ -78,10 +77,10 @@ def make_server(connection: Connection, pool: Executor) -> Server[Any]:
         return types.ListPromptsResult(prompts=list(prompts.PROMPTS.values()))
 
     async def get_prompt(
-        _context: Context, asked: types.GetPromptRequestParams
+        context: Context, asked: types.GetPromptRequestParams
     ) -> types.GetPromptResult:
         try:
-            text = prompts.text(asked.name, asked.arguments or {})
+            text = prompts.text(asked.name, asked.arguments or {}, _client(context))
         except FlowError as error:
             raise MCPError(types.INVALID_PARAMS, str(error)) from None
         message = types.PromptMessage(role="user", content=_text(text))
@@ -95,6 +94,11 @@ def make_server(connection: Connection, pool: Executor) -> Server[Any]:
         on_list_prompts=list_prompts,
         on_get_prompt=get_prompt,
     )
+
+
+def _client(context: Context) -> str:
+    told = context.session.client_params
+    return told.client_info.name if told else ""
 
 
 def _answer(tool: Tool, call: Call, given: dict[str, Any] | None) -> types.CallToolResult:

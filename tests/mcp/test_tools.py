@@ -228,6 +228,16 @@ def test_prompts_carry_the_users_words_and_name_only_real_tools(ask):
     ask.use(without_its_argument)
 
 
+def test_claude_codes_model_is_pointed_at_the_words_that_were_not_passed_on(connect):
+    def asking(client):
+        return client.get_prompt("generate_executable", {"purpose": "deploy"})
+
+    told, plain = (
+        connect(name).use(asking).messages[0].content.text for name in ("claude-code", "zed")
+    )
+    assert told.startswith(plain) and "in full" in told.removeprefix(plain)
+
+
 def test_the_prompts_example_is_a_flow_file_that_the_schema_accepts(ask):
     example = render("mcp/_recipes").split("```")[1].removeprefix("yaml")
     assert "\n" not in ask("write_flowfile", path="example.flow", content=example)
