@@ -160,6 +160,8 @@ def keep_on_branch(run: Run, commit: str) -> str:
     if run.repo.resolve("refs/heads/flowplan"):
         stem = stem.replace("/", "-")
     for name in itertools.chain([stem], (f"{stem}-{n}" for n in itertools.count(2))):
+        if name == run.state.settings.get("board_branch"):
+            continue
         now = run.repo.resolve(f"refs/heads/{name}")
         movable = now and ((name, now) in ours or run.repo.is_ancestor(now, commit))
         if now in (None, commit) or (movable and name not in worktrees.branches_in_use(run.repo)):

@@ -25,7 +25,7 @@ _FAILURES: tuple[tuple[tuple[str, ...], type[FlowError], str], ...] = (
         NotSignedIn,
         "Sign in until `git push` works by hand",
     ),
-    (("remote rejected", "error: 403"), Refused, "Get access, or choose another `--branch NAME`"),
+    (("remote rejected", "error: 403"), Refused, "Get access to that branch, or choose another"),
     (
         ("Repository not found", "' not found", "does not appear to be a git repository"),
         NotFound,
@@ -56,13 +56,13 @@ def survey(repo: Repo, remote: str) -> Survey:
     """Asked afresh, since tracking refs outlive a deleted branch and a change of address."""
     target = repo.ask("config", "--get", f"remote.{remote}.pushurl") or remote
     question = ("ls-remote", "--symref", "--", target, "HEAD", "refs/heads/*")
-    code, answer, errors = _in_english(repo).attempt(*question, timeout=_PATIENCE)
+    code, answer, errors = in_english(repo).attempt(*question, timeout=_PATIENCE)
     tracking = f"refs/remotes/{remote}/"
     remembered = _branches(
         repo.run("for-each-ref", "--format=%(objectname)\t%(refname)", tracking), tracking
     )
     if code:
-        error = _failure(f"Reaching {remote}", errors)
+        error = failure(f"Reaching {remote}", errors)
         return Survey(default_branch(repo, remote), remembered, error)
     live = _branches(answer, "refs/heads/")
     listed = "".join(f"{commit}\n" for commit in live.values())
@@ -118,21 +118,21 @@ def fetch(repo: Repo, remote: str, branch: str, seconds: float) -> bool:
 def push(repo: Repo, remote: str, commit: str, branch: str) -> None:
     options = ("--no-follow-tags", "--recurse-submodules=no")
     target = f"{commit}:refs/heads/{branch}"
-    code, _, errors = _in_english(repo).attempt("push", *options, "--", remote, target, hooks=True)
+    code, _, errors = in_english(repo).attempt("push", *options, "--", remote, target, hooks=True)
     if code:
-        raise _failure(f"Pushing to {remote}/{branch}", errors)
+        raise failure(f"Pushing to {remote}/{branch}", errors)
 
 
-def _in_english(repo: Repo) -> Repo:
+def in_english(repo: Repo) -> Repo:
     """Failures are told apart by git's words."""
     return repo.with_env(LANGUAGE="en")
 
 
-def _failure(attempt: str, errors: str) -> FlowError:
+def failure(attempt: str, errors: str, again: str = "run `flowplan publish`") -> FlowError:
     known = (entry[1:] for entry in _FAILURES if any(sign in errors for sign in entry[0]))
     kind, fix = next(known, (FlowError, "Fix that"))
     lines = (line for line in errors.splitlines() if not line.startswith(("hint:", "To ")))
     said = re.sub(r"://[^/\s]*@", "://", " ".join(" ".join(lines).split()))
     # Cut between words, so that no half of a secret is left for masking to miss.
     said = said if len(said) <= 300 else said[-300:].partition(" ")[2]
-    return kind(f"{attempt} failed: {said}\n{fix}, then run `flowplan publish`.")
+    return kind(f"{attempt} failed: {said}\n{fix}, then {again}.")

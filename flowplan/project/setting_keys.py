@@ -92,6 +92,7 @@ class Settings(BaseModel):
     remote_branch_pattern: Annotated[str, AfterValidator(_pattern)] | None = Field(
         default=None, description="a branch name that may hold {ticket}, {slug} and {user}"
     )
+    board_branch: _Ref = Field(default="flowplan/board", description="a branch name")
     thread_worktrees: bool = True
     worktree_start: Annotated[str, AfterValidator(_start)] = Field(
         default="here", description="here, trunk or branch:NAME"

@@ -1,0 +1,1 @@
+"""One board for people and agents, kept on a git branch."""

@@ -1,0 +1,156 @@
+"""A card, who acts on it, and which column it stands in. No I/O."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any, Literal, NamedTuple
+
+from typing_extensions import TypedDict
+
+COLUMNS = ("todo", "doing", "blocked", "review", "done")
+PRIORITIES = ("P0", "P1", "P2", "P3")
+
+# One line of a timeline: op, card, at, actor and kind, often `text`, and `to` for whom it names.
+Event = dict[str, Any]
+
+
+class Actor(NamedTuple):
+    name: str
+    seat: str  # Tells apart the checkouts that share one name.
+    email: str = ""  # Empty for an agent, so that its owner's mentions are not its own.
+    persona: str = ""
+
+    def is_named(self, name: str) -> bool:
+        known = (self.name, self.email, self.email.partition("@")[0])
+        return bool(name) and handle(name) in map(handle, known)
+
+
+def handle(name: str) -> str:
+    """A name as it is typed after `@to:`."""
+    return "-".join(name.removeprefix("@").casefold().split())
+
+
+def mentions(text: str) -> list[str]:
+    found = re.findall(r"(?<!\w)@to:(\w(?:[\w.@+'-]*\w)?)", text)
+    return list(dict.fromkeys(map(handle, found)))
+
+
+class Claim(TypedDict):
+    op: str
+    actor: str
+    seat: str
+    persona: str
+    files: list[str]
+    since: float
+    lease: float  # Seconds that each sign of life adds.
+    until: float
+
+
+class Handoff(TypedDict):
+    by: str
+    to: str
+    context: str
+    questions: list[str]
+    next_step: str
+
+
+class Outside(NamedTuple):
+    """What a TODO.md file or a feature in this checkout says of itself. It is never stored."""
+
+    id: str
+    source: str  # The file's path from the top of the checkout, or FEATURE.
+    title: str
+    column: str
+    created: float = 0
+    depends: tuple[str, ...] = ()  # Cards' ids.
+    open_items: tuple[str, ...] = ()  # The keys of its unticked BOT items.
+
+
+FEATURE = "feature"
+
+
+@dataclass
+class Card:
+    id: str
+    title: str
+    num: int = 0  # Given by the first write that lands.
+    kind: Literal["task", "decision"] = "task"
+    state: Literal["open", "review", "done"] = "open"
+    archived: bool = False
+    author: str = ""
+    created: float = 0
+    updated: float = 0
+
+    priority: str = "P2"
+    area: str = ""
+    due: str = ""  # YYYY-MM-DD
+    milestone: str = ""
+    assignee: str = ""
+    blocked_by: list[str] = field(default_factory=list)
+    blocked_for: str = ""  # A reason that is no card.
+
+    claim: Claim | None = None
+    handoff: Handoff | None = None
+    reviewer: str = ""
+    summary: str = ""  # Why it was closed, approved or rejected.
+    verdict: Literal["", "approved", "rejected"] = ""
+    parent: str = ""  # The card that a decision is for.
+    links: dict[str, str] = field(default_factory=dict)  # branch, pr, pr_state, issue, feature...
+
+    # A card with a source keeps its text there. The board has the rest.
+    source: str = ""
+    settled: list[str] = field(default_factory=list)  # The items that its review or close covered.
+    body: str = ""
+    outside: Outside | None = None
+
+    @property
+    def name(self) -> str:
+        """The shortest thing to type for it."""
+        return f"#{self.num}" if self.num and not self.source else self.id
+
+    @property
+    def progress(self) -> str:
+        """Its state, except that a new item in a file reopens it."""
+        reopened = self.outside and not set(self.outside.open_items) <= set(self.settled)
+        return "open" if reopened else self.state
+
+    def holder(self, now: float) -> Claim | None:
+        return self.claim if self.claim and self.claim["until"] > now else None
+
+    def is_claimed_by(self, actor: Actor) -> bool:
+        """True even past the lease, until someone else takes the card."""
+        claim = self.claim
+        return bool(claim and (claim["actor"], claim["seat"]) == (actor.name, actor.seat))
+
+
+def is_finished(card: Card) -> bool:
+    ticked = card.outside and card.outside.column == "done" and card.state == "open"
+    return card.progress == "done" or bool(ticked and not card.claim)
+
+
+def needs(card: Card) -> list[str]:
+    return [*card.blocked_by, *(card.outside.depends if card.outside else ())]
+
+
+def blockers(card: Card, cards: Mapping[str, Card]) -> list[Card]:
+    found = (cards[key] for key in needs(card) if key in cards)
+    return [other for other in found if not (other.archived or is_finished(other))]
+
+
+def column(card: Card, cards: Mapping[str, Card], now: float) -> str:
+    if card.source == FEATURE and card.outside:
+        return card.outside.column
+    if is_finished(card):
+        return "done"
+    if card.progress == "review":
+        return "review"
+    if card.blocked_for or blockers(card, cards):
+        return "blocked"
+    if card.holder(now):
+        return "doing"
+    return card.outside.column if card.outside else "todo"
+
+
+def rank(card: Card) -> tuple[str, float, int, str]:
+    """Sorts the best card first."""
+    return card.priority, card.created, card.num, card.id
