@@ -3,6 +3,7 @@
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from functools import lru_cache
 from typing import Any, Literal, NamedTuple
 
 from typing_extensions import TypedDict
@@ -25,6 +26,7 @@ class Actor(NamedTuple):
         return bool(name) and handle(name) in map(handle, known)
 
 
+@lru_cache(1024)
 def handle(name: str) -> str:
     """A name as it is typed after `@to:`."""
     return "-".join(name.removeprefix("@").casefold().split())
@@ -107,6 +109,11 @@ class Card:
     def name(self) -> str:
         """The shortest thing to type for it."""
         return f"#{self.num}" if self.num and not self.source else self.id
+
+    @property
+    def file(self) -> str:
+        """Its TODO.md, if this checkout has one. Never a path that the board's branch names."""
+        return self.outside.source if self.outside and self.outside.source != FEATURE else ""
 
     @property
     def progress(self) -> str:

@@ -162,6 +162,13 @@ def required(text: str, what: str) -> str:
     return bounded(text)
 
 
+def priority_of(text: str) -> str:
+    word = text.strip().upper()
+    if (priority := _PRIORITY_WORDS.get(word, f"P{word.removeprefix('P')}")) not in PRIORITIES:
+        raise BadInput(f"{text!r} is no priority. Use P0 (first) to P3.")
+    return priority
+
+
 def _checked(fields: dict[str, str]) -> dict[str, Any]:
     found = {name: " ".join(value.split()) for name, value in fields.items() if name != "body"}
     for name, value in found.items():
@@ -170,10 +177,7 @@ def _checked(fields: dict[str, str]) -> dict[str, Any]:
     if "title" in found:
         required(found["title"], "A title")
     if "priority" in found:
-        word = found["priority"].upper() or Card.priority
-        found["priority"] = _PRIORITY_WORDS.get(word, f"P{word.removeprefix('P')}")
-        if found["priority"] not in PRIORITIES:
-            raise BadInput(f"{fields['priority']!r} is no priority. Use P0 (first) to P3.")
+        found["priority"] = priority_of(found["priority"] or Card.priority)
     if found.get("due"):
         try:
             found["due"] = date.fromisoformat(found["due"]).isoformat()

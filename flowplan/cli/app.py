@@ -2,17 +2,27 @@
 
 import typer
 
-from flowplan.cli import answers, cost, documents, logs, mcp, recipes, setup, stages, watch
+from flowplan.cli.lazy import LazyGroup
+
+
+class _Commands(LazyGroup):
+    modules = tuple(
+        f"flowplan.cli.{name}"
+        for name in (
+            *("setup", "documents", "stages", "answers", "board"),
+            *("recipes", "logs", "watch", "cost", "mcp"),
+        )
+    )
+
 
 app = typer.Typer(
+    cls=_Commands,
     help="Take a feature through discovery, plan, execution and review.",
     context_settings={"help_option_names": ["--help", "-help", "-h"]},
     add_completion=False,
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for module in (setup, stages, documents, answers, recipes, logs, watch, cost, mcp):
-    app.add_typer(module.app)
 
 
 @app.callback(invoke_without_command=True)

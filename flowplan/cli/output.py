@@ -10,6 +10,7 @@ from flowplan.project.errors import FlowError
 
 # Plans and checks' output are other people's text, and must not drive the terminal.
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+_LONGEST_INDENTED = 50_000
 
 
 def printable(text: str) -> str:
@@ -17,8 +18,14 @@ def printable(text: str) -> str:
 
 
 def show(as_json: bool, document: Any, text: Callable[[], str], code: int = 0) -> int:
-    print(json.dumps(document, indent=2) if as_json else printable(text()).rstrip())
+    print(_json(document) if as_json else printable(text()).rstrip())
     return code
+
+
+def _json(document: Any) -> str:
+    """Indenting is several times slower, and no one reads a long document by eye."""
+    compact = json.dumps(document)
+    return compact if len(compact) > _LONGEST_INDENTED else json.dumps(document, indent=2)
 
 
 def warn(text: str) -> None:

@@ -15,7 +15,11 @@ from tests.support.sandbox import FLOWPLAN, phase, plan_text, wait_until
 ONE = phase(1, "Add a", "test -f 1.txt")
 
 
-@pytest.mark.parametrize("command", ["", *get_command(app).commands])
+ROOT = get_command(app)
+VERBS = [f"board {verb}" for verb in ROOT.get_command(None, "board").list_commands(None)]
+
+
+@pytest.mark.parametrize("command", ["", *ROOT.list_commands(None), *VERBS])
 def test_every_command_has_help_and_json(command):
     short, long = (CliRunner().invoke(app, [*command.split(), h]) for h in ("-help", "--help"))
     assert short.exit_code == 0 and short.output == long.output

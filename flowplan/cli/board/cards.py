@@ -1,0 +1,5 @@
+"""Making and changing cards."""
+
+import typer
+
+app = typer.Typer()

@@ -1,0 +1,5 @@
+"""Taking, finishing and passing on cards."""
+
+import typer
+
+app = typer.Typer()

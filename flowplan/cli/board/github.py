@@ -1,0 +1,5 @@
+"""Cards and GitHub."""
+
+import typer
+
+app = typer.Typer()

@@ -1,0 +1,5 @@
+"""Playing cards."""
+
+import typer
+
+app = typer.Typer()

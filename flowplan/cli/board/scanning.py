@@ -1,0 +1,5 @@
+"""Finding work for the board."""
+
+import typer
+
+app = typer.Typer()
