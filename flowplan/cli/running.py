@@ -1,5 +1,6 @@
 """What `flowplan run` does with its words."""
 
+import errno
 import getpass
 import os
 import select
@@ -8,7 +9,6 @@ import shutil
 import signal
 import sys
 import textwrap
-import threading
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -159,12 +159,18 @@ def _start(job: jobs.Job, wishes: Wishes) -> int:
 
     def echo(chunk: bytes, errors: bool) -> None:
         stream = sys.stderr if errors or wishes.as_json else sys.stdout
-        stream.buffer.write(chunk)
-        stream.buffer.flush()
+        try:
+            stream.buffer.write(chunk)
+            stream.buffer.flush()
+        except OSError as error:  # As after `| head`, or when the terminal has closed.
+            if error.errno not in (errno.EPIPE, errno.EIO):
+                raise
+            os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
+            keyboard.interrupt(keyboard.signal or signal.SIGPIPE, None)
 
     job.label = wishes.label or job.label
     caller = Caller(source="cli", echo=echo)
-    keyboard = _Keyboard(caller.stop)
+    keyboard = _Keyboard(caller)
     for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
         if signal.getsignal(number) != signal.SIG_IGN:  # As under nohup.
             signal.signal(number, keyboard.interrupt)
@@ -182,13 +188,15 @@ def _start(job: jobs.Job, wishes: Wishes) -> int:
 
 
 class _Keyboard:
-    def __init__(self, stop: threading.Event) -> None:
-        self._stop, self._is_asking = stop, False
+    def __init__(self, caller: Caller) -> None:
+        self._caller, self._is_asking = caller, False
         self.signal = 0
 
     def interrupt(self, number: int, _: object) -> None:
         self.signal = number
-        self._stop.set()
+        if number == signal.SIGINT:
+            self._caller.ctrl_c.set()
+        self._caller.stop.set()
         if self._is_asking:
             raise SystemExit(128 + number)  # Nothing has run yet.
 
@@ -208,6 +216,6 @@ class _Keyboard:
         print(printable(f"{question} [y/N] "), end="", file=sys.stderr, flush=True)
         # It may be in a thread, which no signal ends.
         while not select.select([0], [], [], 0.1)[0]:
-            if self._stop.is_set():
+            if self._caller.stop.is_set():
                 return False
         return sys.stdin.readline().strip().lower() in ("y", "yes")

@@ -1,6 +1,5 @@
 """Running a recipe that has no steps: a command, a launch, a request or a template."""
 
-import copy
 import math
 import re
 import shlex
@@ -64,10 +63,8 @@ class Lane:
     def shell(self, command: Command, setting: Setting, *, quiet: bool = False) -> Result:
         if not command.folder.is_dir():
             raise NotFound(f"The folder {command.folder} does not exist. Check the recipe's dir.")
-        log = copy.copy(self.log)  # The same record, with this step's own way to stop.
-        log.caller = replace(log.caller, stop=self.stop, echo=None if quiet else log.caller.echo)
         return run_command(
-            log,
+            self.log,
             command.text,
             command.folder,
             setting.given,
@@ -75,7 +72,9 @@ class Lane:
             stdin=None if self.has_stdin and not quiet else "",
             errors_apart=True,
             prefix=self.prefix,
+            quiet=quiet,
             leave_running=True,
+            stop=self.stop,
         )
 
 

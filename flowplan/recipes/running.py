@@ -109,7 +109,7 @@ class _Work:
         lane = above.within(seconds(spec.timeout))
         try:
             code = self._block(node, self._bound(node, outer), lane)
-        except (Paused, Refused, BrokenPipeError):
+        except (Paused, Refused):
             raise
         except (FlowError, OSError) as error:
             self.fail(lane, str(error))

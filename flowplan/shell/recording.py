@@ -33,6 +33,8 @@ class Caller:
     # Given output at once, with known secrets masked, and whether it is from standard error.
     echo: Callable[[bytes, bool], None] | None = None
     stop: threading.Event = field(default_factory=threading.Event)  # Set it to end the work.
+    # Set before `stop` when the terminal has itself told the commands that read it.
+    ctrl_c: threading.Event = field(default_factory=threading.Event)
 
 
 class Recording:
@@ -47,8 +49,12 @@ class Recording:
         self._tail = bytearray()
         self._writing = threading.Lock()
 
-    def stream(self, *, errors: bool = False, prefix: str = "") -> "Stream":
-        return Stream(self, errors, prefix)
+    def stream(self, *, errors: bool = False, prefix: str = "", quiet: bool = False) -> "Stream":
+        return Stream(self, errors, prefix, quiet)
+
+    def show_life(self) -> None:
+        """If flowplan is killed, the file's time says how long the run lasted."""
+        os.utime(self._file.fileno())
 
     def say(self, text: str, *, errors: bool = False) -> None:
         """Add lines that no command printed."""
@@ -76,8 +82,9 @@ class Recording:
 class Stream:
     """One pipe of one command. It holds back only what may be the start of a secret."""
 
-    def __init__(self, log: Recording, errors: bool, prefix: str) -> None:
+    def __init__(self, log: Recording, errors: bool, prefix: str, quiet: bool) -> None:
         self._log, self._errors, self._prefix = log, errors, prefix
+        self._shown = None if quiet else log.caller.echo
         self._decoder = codecs.getincrementaldecoder("utf-8")("surrogateescape")
         self._held = self._line = ""
 
@@ -101,8 +108,8 @@ class Stream:
         self.write(b"", last=True)
 
     def _echo(self, text: str) -> None:
-        if text and self._log.caller.echo:
-            self._log.caller.echo(_encoded(text), self._errors)
+        if text and self._shown:
+            self._shown(_encoded(text), self._errors)
 
 
 @contextmanager

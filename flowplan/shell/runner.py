@@ -91,13 +91,17 @@ def run_command(
     stdin: str | None = "",
     errors_apart: bool = False,
     prefix: str = "",
+    quiet: bool = False,
     leave_running: bool = False,
+    stop: threading.Event | None = None,
 ) -> Result:
     """Run through bash, as a part of `log`. With `stdin=None` the command has flowplan's own.
 
     What it starts in the background ends with it. With `leave_running` that lives as long as
-    flowplan does, and longer after `orphans.let_live`.
+    flowplan does, and longer after `orphans.let_live`. `stop` stands in for the caller's, and
+    with `quiet` the output is recorded but not echoed.
     """
+    stop = stop or log.caller.stop
     mark = orphans.new_mark()
     started = time.monotonic()
     at_keyboard = stdin is None and os.isatty(0)  # sudo and ssh need the terminal itself.
@@ -113,17 +117,19 @@ def run_command(
             stderr=subprocess.PIPE if errors_apart else subprocess.STDOUT,
             start_new_session=not at_keyboard,
         )
-    output, errors = (_Capture(log.stream(errors=side, prefix=prefix)) for side in (False, True))
+    output, errors = (
+        _Capture(log.stream(errors=side, prefix=prefix, quiet=quiet)) for side in (False, True)
+    )
     captures = {
         pipe: to for pipe, to in ((process.stdout, output), (process.stderr, errors)) if pipe
     }
     code = None
     with process:
         try:
-            _collect(process, captures, started + (timeout or float("inf")), log.caller.stop)
+            _collect(process, captures, started + (timeout or float("inf")), stop, log)
             code = process.poll()
         finally:
-            if code is None or log.caller.stop.is_set() or not leave_running:
+            if code is None or stop.is_set() or not leave_running:
                 orphans.end_marked(mark[orphans.MARK])
                 _signal_group(process, signal.SIGKILL)
                 process.kill()
@@ -139,9 +145,10 @@ def _collect(
     captures: dict[IO[bytes], _Capture],
     deadline: float,
     stop: threading.Event,
+    log: Recording,
 ) -> None:
     """Read until the command exits or time is up."""
-    stopping = False
+    stopping, noted = False, time.monotonic()
     with selectors.DefaultSelector() as selector:
         for pipe, capture in captures.items():
             selector.register(pipe, selectors.EVENT_READ, capture)
@@ -150,9 +157,11 @@ def _collect(
             if process.poll() is not None:
                 deadline = min(deadline, now + 0.2)  # A background child may never close the pipe.
             if stop.is_set() and not stopping:
-                # At the keyboard it has no group of its own, and has had the user's Ctrl-C.
-                _signal_group(process, signal.SIGTERM)
+                _ask_to_stop(process, log.caller)
                 stopping, deadline = True, min(deadline, now + _GRACE)
+            if now >= noted + 1:
+                log.show_life()
+                noted = now
             if now >= deadline:
                 _read(selector, 0)
                 return
@@ -171,9 +180,25 @@ def _read(selector: selectors.BaseSelector, patience: float) -> None:
             selector.unregister(key.fileobj)
 
 
-def _signal_group(process: subprocess.Popen[bytes], number: int) -> None:
-    with contextlib.suppress(ProcessLookupError, PermissionError):
+def _ask_to_stop(process: subprocess.Popen[bytes], caller: Caller) -> None:
+    import psutil
+
+    # At the keyboard it has no group of its own. A signal on top of Ctrl-C would cut its clean-up.
+    if _signal_group(process, signal.SIGTERM) or caller.ctrl_c.is_set():
+        return
+    with contextlib.suppress(psutil.Error):
+        shell = psutil.Process(process.pid)
+        for member in (shell, *shell.children(recursive=True)):
+            with contextlib.suppress(psutil.Error):
+                member.terminate()
+
+
+def _signal_group(process: subprocess.Popen[bytes], number: int) -> bool:
+    try:
         os.killpg(process.pid, number)
+    except (ProcessLookupError, PermissionError):
+        return False
+    return True
 
 
 def tail(output: str, characters: int = 3000) -> str:

@@ -62,6 +62,9 @@ def test_a_lazy_agent_fails_and_a_fix_by_hand_is_checked(box, model, claude):
     model.script.turns.clear()
     assert "demo: delivered" in claude.run(box.root, "/execute-plan")["result"]
     assert model.script.turns == [("3", "work")] and box.worktrees() == []
+    checks = box.json("logs", "--source", "check")["runs"]
+    assert {run["client"] for run in checks} == {"claude-code"}
+    assert len({run["session"] for run in checks} - {""}) == 2
 
 
 def test_a_conflict_and_the_final_checks_are_repaired_with_commits(box, model, claude):

@@ -57,6 +57,25 @@ def test_a_signal_ends_the_run_and_a_normal_end_spares_daemons(kitchen, box):
     daemon.kill()
 
 
+def test_a_signal_to_flowplan_alone_reaches_a_command_at_the_terminal(box):
+    ours, theirs = pty.openpty()
+    script = "trap 'touch tidied; exit' TERM; touch started; while :; do sleep 0.1; done"
+    command = [FLOWPLAN, "run", "--", script]
+    with subprocess.Popen(command, cwd=box.root, env=box.env, stdin=theirs) as process:
+        wait_until(lambda: box.exists("started"))
+        process.terminate()
+        assert process.wait(PATIENCE) == 143
+    os.close(ours)
+    os.close(theirs)
+    assert box.exists("tidied")
+
+
+def test_a_reader_that_leaves_ends_the_run_quietly(kitchen, box):
+    done = box.shell(["bash", "-c", '"$0" run -- yes | head -1; echo ${PIPESTATUS[0]}', FLOWPLAN])
+    assert (done.stdout, done.stderr) == ("y\n141\n", "")
+    assert kitchen.history.find()[0].status == "interrupted"
+
+
 def test_a_person_at_a_terminal_answers(kitchen, box):
     kitchen.flow("""
         executables:
