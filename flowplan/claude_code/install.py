@@ -1,54 +1,27 @@
-"""`init` and `uninstall`. A manifest says what init wrote, so nothing else is ever removed."""
+"""`init` and `uninstall`. Each step changes one of the things that tie a project to flowplan."""
 
 import contextlib
-import hashlib
 import json
 import os
 import re
-from collections.abc import Iterator
-from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
 from flowplan.claude_code import mcp_config, places, status_setting
 from flowplan.claude_code.mcp_config import SERVERS, SKILL
+from flowplan.claude_code.owned_files import OwnedFiles, Report
 from flowplan.claude_code.places import LOCAL_SETTINGS
-from flowplan.claude_code.settings_merge import Addition, Json, merge, render
+from flowplan.claude_code.settings_merge import Json, merge, render
 from flowplan.claude_code.wiring import wanted_settings
 from flowplan.documents.features import prepare_folder
-from flowplan.git.repo import Repo
-from flowplan.project.errors import BadInput, FlowError
-from flowplan.project.files import read_json, write_atomic, write_json
+from flowplan.project.errors import BadInput
+from flowplan.project.files import write_atomic
 from flowplan.project.known import set_known
 from flowplan.project.layout import Project, find_project
-from flowplan.project.locks import locked
 from flowplan.project.settings import change_settings, load_settings
 from flowplan.project.toolchain import MANIFESTS, find_commands
 
 _FLOWCONFIG = "flow/.flowconfig"
 _FLOWCONFIG_START = "# flowplan's settings. `flowplan config` lists and changes them.\n"
-
-
-@dataclass
-class Report:
-    """Paths are relative to the project's root."""
-
-    written: list[str] = field(default_factory=list)
-    removed: list[str] = field(default_factory=list)
-    left_alone: dict[str, str] = field(default_factory=dict)  # What, and why.
-    commands: dict[str, str] = field(default_factory=dict)  # In force now: {"test": "npm test"}.
-    hooked: bool = False  # Whether the hooks are in place.
-    mcp: bool = False  # Whether .mcp.json starts flowplan's server.
-
-
-@dataclass
-class _Manifest:
-    files: dict[str, str] = field(default_factory=dict)  # Each with the digest of what was written.
-    folders: list[str] = field(default_factory=list)
-    settings: list[Addition] = field(default_factory=list)
-    made_settings: bool = False
-    excluded: str | None = None  # A line in git's info/exclude.
-    server: Json | None = None  # The entry written to .mcp.json.
-    around_server: str = ""  # What was made to hold it: "file" or "table".
 
 
 def project_for_init(cwd: Path) -> Project:
@@ -68,7 +41,7 @@ def install(project: Project, mcp: bool | None = None) -> Report:
     """With `mcp=None`, the MCP server and its skill stay as they are: there, or not."""
     program = places.hook_program()
     wanted = wanted_settings(program)
-    with _setting_up(project) as setup:
+    with _Setup.changing(project) as setup:
         setup.place_server(mcp)
         setup.place_files(places.shipped_files() | setup.skill(mcp))
         setup.add_hooks(mcp_config.with_server(wanted, program) if setup.report.mcp else wanted)
@@ -79,7 +52,7 @@ def install(project: Project, mcp: bool | None = None) -> Report:
 
 
 def uninstall(project: Project) -> Report:
-    with _setting_up(project) as setup:
+    with _Setup.changing(project) as setup:
         setup.place_server(False)
         setup.place_files({})
         with contextlib.suppress(BadInput):  # The next step reports settings that are unreadable.
@@ -92,63 +65,7 @@ def uninstall(project: Project) -> Report:
     return setup.report
 
 
-@contextlib.contextmanager
-def _setting_up(project: Project) -> Iterator["_Setup"]:
-    # The user's own worktrees share project.state, but each has its own .claude.
-    git_dir = Path(Repo(project.root).run("rev-parse", "--absolute-git-dir")).resolve()
-    suffix = "" if git_dir == project.git_common else f"-{git_dir.name}"
-    path = project.state / f"installed{suffix}.json"
-    try:
-        with locked(project.state / "install.lock"):
-            before = read_json(path)
-            manifest = _Manifest(**read_json(path))
-            try:
-                yield _Setup(project, manifest)
-            finally:
-                if manifest == _Manifest():
-                    path.unlink(missing_ok=True)
-                elif asdict(manifest) != before:
-                    write_json(path, asdict(manifest))
-    except OSError as error:
-        raise FlowError(
-            f"Cannot change {error.filename or project.root}: {error.strerror}. "
-            "Fix that and run the command again."
-        ) from None
-
-
-class _Setup:
-    def __init__(self, project: Project, manifest: _Manifest) -> None:
-        self.project = project
-        self.root = project.root
-        self.repo = Repo(project.root)
-        self.manifest = manifest
-        self.report = Report()
-
-    def place_files(self, shipped: dict[str, bytes]) -> None:
-        """Make flowplan's files under .claude be these, except where someone has changed one."""
-        for name in self._owned(".claude/") - shipped.keys():
-            if self._is_as_written(name):
-                self._remove(name)
-            elif (self.root / name).exists():
-                self.report.left_alone[name] = "It has been edited. Delete it if it is not wanted."
-            del self.manifest.files[name]
-        self.report.removed.sort()
-        for name, content in shipped.items():
-            path = self.root / name
-            if path.is_file() and _digest(path.read_bytes()) == _digest(content):
-                if name in self.manifest.files:  # A teammate may have committed the upgrade.
-                    self._own(name)
-            elif not os.path.lexists(path) or self._is_as_written(name):
-                self._write(name, content)
-                self._own(name)
-            else:
-                self.report.left_alone[name] = (
-                    "It differs from flowplan's. To replace it, delete it and run `flowplan init`."
-                )
-            skill = f".claude/skills/{path.stem}/SKILL.md"
-            if path.parent.name == "commands" and (self.root / skill).exists():
-                self.report.left_alone[skill] = f"It hides /{path.stem}. Rename one of the two."
-
+class _Setup(OwnedFiles):
     def place_server(self, wanted: bool | None) -> None:
         manifest = self.manifest
         try:
@@ -257,12 +174,6 @@ class _Setup:
         for name in self._owned("flow/"):
             del self.manifest.files[name]
 
-    def remove_empty_folders(self) -> None:
-        for name in sorted(self.manifest.folders, reverse=True):
-            with contextlib.suppress(OSError):
-                (self.root / name).rmdir()
-                self.manifest.folders.remove(name)
-
     def _merge_settings(self, wanted: Json, command: str) -> bool:
         path = self.root / LOCAL_SETTINGS
         beneath = list(places.other_settings(self.project).values())
@@ -296,33 +207,3 @@ class _Setup:
 
     def _is_tracked(self, name: str) -> bool:
         return bool(self.repo.ask("ls-files", "--", name))
-
-    def _owned(self, folder: str) -> set[str]:
-        return {name for name in self.manifest.files if name.startswith(folder)}
-
-    def _own(self, name: str) -> None:
-        self.manifest.files[name] = _digest((self.root / name).read_bytes())
-
-    def _is_as_written(self, name: str) -> bool:
-        path = self.root / name
-        return path.is_file() and _digest(path.read_bytes()) == self.manifest.files.get(name)
-
-    def _write(self, name: str, content: str | bytes) -> None:
-        for folder in map(str, Path(name).parents):
-            if not (self.root / folder).exists() and folder not in self.manifest.folders:
-                self.manifest.folders.append(folder)
-        write_atomic(self.root / name, content)
-        self._note_written(name)
-
-    def _note_written(self, name: str) -> None:
-        if name not in self.report.written:
-            self.report.written.append(name)
-
-    def _remove(self, name: str) -> None:
-        (self.root / name).unlink()
-        self.report.removed.append(name)
-
-
-def _digest(content: bytes) -> str:
-    """git may check a file out with other line endings, which is no edit."""
-    return hashlib.sha256(content.replace(b"\r\n", b"\n")).hexdigest()
