@@ -183,6 +183,11 @@ flowplan next
 flowplan config
 flowplan check flow/plans/plan_auth_v1.md
 flowplan approve --help
+flowplan board
+flowplan board play --help
+flowplan board --as Atlas show 3 --json
+flowplan board comment 3 "ready to play; please approve"
+flowplan board verify 3 --cmd 'pytest -q'
 python -c "import flowplan"
 git diff --stat --cached
 git diff --exit-code -- package-lock.json
@@ -345,6 +350,7 @@ npx run-s build migrate
 npx concurrently "npm:test" "npm:migrate"
 make setup
 flowplan run -- alembic upgrade head
+flowplan board verify 3 --cmd 'true && alembic upgrade head'
 flowplan run --label up -- 'true && alembic upgrade head'
 git push --force && alembic upgrade head
 """
@@ -512,6 +518,25 @@ python lib/flowplan/__main__.py approve
 python -c "import os; os.system('flowplan approve')"
 echo approve | xargs flowplan
 flowplan run -- flowplan approve
+flowplan board play 3
+flowplan board flash 3
+flowplan board --as list turn
+flowplan board --persona=x --json work
+flowplan board promote 3
+flowplan board scan
+flowplan board share --yes
+flowplan board approve 3
+flowplan board reject 3 no
+flowplan board gh-sync
+flowplan board branch 3
+flowplan board open-pr 3
+flowplan board close 3 done
+flowplan board pull --sync-md
+flowplan board "$VERB"
+flowplan board verify --cmd='git stash' 3
+flowplan board --as x verify 3 --cmd 'flowplan board approve 4'
+python -c "import subprocess; subprocess.run(['flowplan', 'board', 'share'])"
+claude -p '/board play 3'
 echo '{}' | flowplan-hook
 claude -p "/execute-plan auth --yes"
 psql -c x; git push -f; git stash

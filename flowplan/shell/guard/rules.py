@@ -25,6 +25,12 @@ _FOR_PEOPLE = (
     "approve reject execute-plan auto publish abandon undo init uninstall import "
     "discovery-plan create-plan review-code write-tests secret"
 )
+# The board's verbs that only read or remark. The rest start runs, approve, publish, write to the
+# checkout, or would let an agent call its own card done.
+_BOARD_FOR_AGENTS = (
+    "list show search pull status sync log standup decisions whoami "
+    "comment create propose ping heartbeat verify"
+)
 
 
 def verdicts(step: Step, territory: Territory) -> Iterator[Verdict]:
@@ -72,15 +78,20 @@ def _borrows_approval(call: Call) -> bool:
     if call.program == "flowplan-hook":
         return True
     if call.program == "claude":  # A slash command in its prompt would count as typed.
-        return any(re.match(r"/(flowplan:)?(execute-plan|flow)\b", arg) for arg in call.args)
+        return any(re.match(r"/(flowplan:)?(execute-plan|flow|board)\b", arg) for arg in call.args)
     if "flowplan" in (code := inline_code(call)):
+        on_board = re.findall(r"""flowplan['", ]+board['", ]+(\w[\w-]*)""", code)
+        if not set(on_board) <= set(_BOARD_FOR_AGENTS.split()):
+            return True
         return bool(re.search(r"""['" ](approve|reject|execute-plan)['" ]|flowplan-hook""", code))
     if call.program != "flowplan":
         return False
-    given = Arguments(call.args)
+    given = Arguments(call.args, "--as --persona")
     if not given.operands or call.args[1:] in (["--help"], ["-help"]):
         return False
     verb, *rest = given.operands
+    if verb == "board" and rest and call.args[2:] not in (["--help"], ["-help"]):
+        return rest[0] not in _BOARD_FOR_AGENTS.split() or given.has("--sync-md")
     if verb == "config":
         return given.has("--unset --reset") or any("=" in arg or is_unknown(arg) for arg in rest)
     return is_unknown(verb) or verb in _FOR_PEOPLE.split()

@@ -242,7 +242,16 @@ def _concurrently(call: Call) -> Started:
         yield Script(re.sub(r"^(npm|pnpm|yarn|bun):", r"\1 run ", line), call.cwd)
 
 
+def _flowplan(call: Call) -> Started:
+    given = Arguments(call.args, "--as --persona --cmd")
+    if given.operands[:2] == ["board", "verify"]:
+        yield from (Script(line, call.cwd) for line in given.values("--cmd"))
+    else:
+        yield from _prefixed(call)
+
+
 _SPECIAL = {
+    "flowplan": _flowplan,
     "source": _source,
     ".": _source,
     "xargs": _xargs,
