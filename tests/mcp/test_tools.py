@@ -11,6 +11,7 @@ from flowplan.agents.bounds import Bounds
 from flowplan.agents.permissions import READING_TOOLS, decide
 from flowplan.mcp.prompts import PROMPTS
 from flowplan.mcp.schemas import schema_of
+from flowplan.claude_code.mcp_config import BOARD_READING_TOOLS
 from flowplan.mcp.server import TOOLS
 from flowplan.project.known import set_known
 from flowplan.project.layout import find_project
@@ -25,10 +26,12 @@ RUNNING = {"execute", "run_command", "run_python", "run_executable"}
 
 def test_tools_say_what_they_do_and_the_list_stays_small(ask):
     listed = ask.use(lambda client: client.list_tools()).tools
-    assert {tool.name for tool in listed if tool.annotations.read_only_hint} == {*READING_TOOLS}
-    assert {tool.name for tool in listed if tool.annotations.open_world_hint} == RUNNING
+    reading = {*READING_TOOLS, *BOARD_READING_TOOLS}
+    assert {tool.name for tool in listed if tool.annotations.read_only_hint} == reading
+    on_board = {name for name in TOOLS if name.startswith("board_")}
+    assert {tool.name for tool in listed if tool.annotations.open_world_hint} == RUNNING | on_board
     seen_by_model = [[tool.name, tool.description, tool.input_schema] for tool in listed]
-    assert len(json.dumps(seen_by_model, separators=(",", ":"))) < 7000
+    assert len(json.dumps(seen_by_model, separators=(",", ":"))) < 8500
 
 
 @pytest.mark.parametrize("server", ["flowplan", "flow", "plugin_flowplan_flowplan"])
