@@ -4,7 +4,7 @@ import os
 import re
 import shutil
 
-from flowplan.claude_code import dispatch, slash, spend
+from flowplan.claude_code import board_verbs, dispatch, slash, spend
 from flowplan.claude_code.answers import CONTEXT_LIMIT, Answer, Event, Say
 from flowplan.claude_code.approval import ASK
 from flowplan.claude_code.session import Session
@@ -101,11 +101,18 @@ def _typed_command(event: Event, steps: Steps) -> Say:
 
 
 def _prompt(event: Event, steps: Steps) -> Say:
-    text, data = event["prompt"].strip(), steps.data
+    text = event["prompt"].strip()
     if "<task-notification>" in text:
         return _woken(text, steps)
     if text.startswith("/"):
         return Say()
+    say = _spoken(text, steps)
+    seen = board_verbs.take_seen(steps.session, CONTEXT_LIMIT - len(say.model))
+    return Say(model=seen).then(say)
+
+
+def _spoken(text: str, steps: Steps) -> Say:
+    data = steps.data
     offer = steps.session.take_offer()
     if offer and _YES.fullmatch(text):
         return slash.run(steps, offer["command"], offer["feature"])

@@ -15,7 +15,11 @@ from flowplan.claude_code.session import (
     markers,
     processes,
 )
+from flowplan.project.errors import FlowError
 from flowplan.project.layout import Project
+
+_BRANCH = "flowplan/board"
+_ROWS, _LINES, _WIDTH = 3, 20, 160
 
 
 def session_start(event: Event, session: Session) -> Answer | None:
@@ -30,14 +34,52 @@ def session_start(event: Event, session: Session) -> Answer | None:
     elif writing := session.data.get("writing"):
         reminder = f"You are writing {writing['output']}: `flowplan next {writing['feature']}`"
         return Say(model=f"{reminder} prints flowplan's instructions again.").answer("SessionStart")
+    return Say(model=_in_flight(project)).then(Say(model=_my_cards(project))).answer("SessionStart")
+
+
+def _in_flight(project: Project) -> str:
     if not (project.state / "features").exists():
-        return None
+        return ""
     from flowplan.ladder.status import headlines
 
     if not (lines := headlines(project)):
-        return None
-    text = "\n".join(["flowplan has work in flight (`flowplan resume-work` tells more):", *lines])
-    return Say(model=text).answer("SessionStart")
+        return ""
+    return "\n".join(["flowplan has work in flight (`flowplan resume-work` tells more):", *lines])
+
+
+def _my_cards(project: Project) -> str:
+    """As the board was when last fetched."""
+    if not _has_board(project):
+        return ""
+    from flowplan.board import view_text, views
+    from flowplan.board.store import Store
+
+    try:
+        store = Store(project)
+        found = views.pull(store, store.read(fetch=False).board)
+    except FlowError:  # The first board command will say what is wrong.
+        return ""
+    others: views.Data = {"overdue": [], "stale": [], "decisions": []}
+    lines = [line for line in view_text.pull(found | others, _ROWS).splitlines() if line]
+    if not lines:
+        return ""
+    lines = [f"As {found['actor']} {found['persona']}".strip(), *lines[:_LINES]]
+    fenced = view_text.untrusted("\n".join(line[:_WIDTH] for line in lines))
+    return f"Open work on flowplan's board (`flowplan board pull` tells more).\n{fenced}"
+
+
+def _has_board(project: Project) -> bool:
+    """Found without starting git or loading the board. A .flowdeck card alone is no one's."""
+    git = project.git_common
+    if (git / "flowplan" / "board").exists():
+        return True
+
+    def mentions(name: str, text: str) -> bool:
+        return (git / name).is_file() and text.encode() in (git / name).read_bytes()
+
+    # A new clone has fetched a shared board. If it is partial, reading that needs the network.
+    fetched = any(git.glob(f"refs/remotes/*/{_BRANCH}")) or mentions("packed-refs", f"/{_BRANCH}\n")
+    return fetched and not mentions("config", "partialclonefilter")
 
 
 def _prepare_shell(project: Project) -> None:

@@ -51,6 +51,12 @@ def _handle(name: str, event: Event, session: Session) -> Answer | None:
         from flowplan.claude_code import phase_agent
 
         return phase_agent.stopped(event, session)
+    if name == "UserPromptExpansion" and event["command_name"] == "board":
+        from flowplan.claude_code import board_verbs
+
+        # Outside the conversation's lock, so that a slow remote holds up no run.
+        if told := board_verbs.answer(session, event.get("command_args") or ""):
+            return told.answer(name)
     if event.get("agent_id") or not session.is_listening(name):
         return None
     from flowplan.claude_code import conversation

@@ -33,6 +33,8 @@ class Session:
         self.folder = processes(project) / str(self.pid)
         self.data: dict[str, Any] = read_json(self.folder / "session.json")
         self._offer = project.state / "claude" / "offers" / f"{conversation}.json"
+        # What /board has shown the user, until the model is next spoken to.
+        self.seen_file = project.state / "claude" / "seen" / f"{conversation}.json"
 
     @property
     def attended(self) -> bool:
@@ -46,7 +48,7 @@ class Session:
         """A quick first look, so that an ordinary conversation loads nothing more."""
         if self.data or event != "UserPromptSubmit":
             return bool(self.data) or event == "UserPromptExpansion"
-        if self._offer.exists():
+        if self._offer.exists() or self.seen_file.exists():
             return True
         files = (self.project.settings_file, self.project.state / "flowconfig")
         return any(path.exists() and b"autopilot" in path.read_bytes().lower() for path in files)

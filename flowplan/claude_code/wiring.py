@@ -14,9 +14,14 @@ COMMANDS = (
     "review-pr",
     "resume-work",
     "flow",
+    "board",
 )
 # None of these approves anything or runs a repository's commands.
-_HARMLESS = ("status", "gate", "check", "next", "resume-work")
+_HARMLESS = (
+    *(f"{name} *" for name in ("status", "gate", "check", "next", "resume-work")),
+    *(f"board {verb} *" for verb in ("list", "show", "search", "status", "log", "standup")),
+    *("board pull", "board decisions", "board whoami"),  # With options, these write or wait.
+)
 # Checks run inside hooks, and have time limits of their own.
 _A_DAY = 86_400
 _CHECKING = "flowplan is checking"
@@ -57,7 +62,7 @@ def wanted_settings(hook_program: Path) -> dict[str, Any]:
             "StopFailure": hook(when_active),
             "Interrupt": hook(when_active),
         },
-        "permissions": {"allow": [f"Bash(flowplan {name} *)" for name in _HARMLESS]},
+        "permissions": {"allow": [f"Bash(flowplan {rule})" for rule in _HARMLESS]},
         "env": {
             # Claude Code's two ten-minute limits would otherwise end a long check.
             "CLAUDE_ASYNC_AGENT_STALL_TIMEOUT_MS": str(_A_DAY * 1000),
