@@ -2,64 +2,216 @@
 
 import os
 import re
-from collections.abc import Callable, Iterator
+import unicodedata
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator
+from fnmatch import translate
+from functools import cached_property
 from pathlib import Path
 
 from flowplan.board import todo
 from flowplan.board.card import Outside
-from flowplan.project.errors import FlowError
+from flowplan.board.deck_cache import Reading, Readings
+from flowplan.board.link import board_folder
+from flowplan.git import file_history
+from flowplan.git.repo import Repo, listing
+from flowplan.project.errors import BadInput, Conflict, FlowError
 from flowplan.project.files import read_text, write_atomic
 from flowplan.project.layout import Project
+from flowplan.project.locks import locked
 
 FOLDER = ".flowdeck"
 MOST_BYTES = 1_000_000
+_FILE = "TODO.md"
+_TRIES = 20
+_UNFIT = re.compile("[\x00-\x1f\ud800-\udfff]")
 
 
 def cards(project: Project) -> tuple[list[Outside], list[str]]:
     """The cards, and what is wrong with any that cannot be read."""
-    found, problems = [], []
-    for path in _files(project.root / FOLDER):
+    if not (project.root / FOLDER).is_dir():
+        return [], []
+    top, prefix = _top(project), card_id(project, "")
+    readings, problems = Readings(project, top), list[str]()
+    found: dict[str, tuple[str, Reading]] = {}
+    for folder, status in _files(project, problems):
+        source = f"{top}/{folder}/{_FILE}" if folder else f"{top}/{_FILE}"
         try:
-            found.append(_read(project, path))
-        except FlowError as error:
-            problems.append(f"{project.show(path)}: {error}")
-    return found, problems
+            reading = readings.get(source, status) or readings.add(
+                source, status, _read(text_of(project, source))
+            )
+        except (FlowError, OSError) as error:
+            problems.append(str(error))
+            continue
+        if reading.problem:
+            problems.append(f"{source}: {reading.problem}")
+        found[folder or FOLDER[1:]] = source, reading
+    readings.save()
+    ids = {folder: prefix + _slug(folder) for folder in sorted(found)}
+    names = _Names(ids)
+    return [
+        Outside(
+            key,
+            source,
+            reading.title or _slug(folder),
+            reading.column,
+            reading.created,
+            names.resolve(folder, reading.depends) if reading.depends else (),
+            tuple(reading.open_items),
+        )
+        for folder, key in ids.items()
+        for source, reading in [found[folder]]
+    ], problems
+
+
+def card_id(project: Project, folder: str) -> str:
+    """One board serves all of a monorepo's projects, which may each have a card of this name."""
+    return f"{project.prefix}:" * (project.root != project.checkout) + _slug(folder)
+
+
+def is_card_folder(project: Project, folder: str) -> bool:
+    """Whether a TODO.md in this folder of the deck would be a card."""
+    skipped, parts = _skipped(project), folder.split("/")
+    return not any(skipped("/".join(parts[: n + 1])) for n in range(len(parts)))
+
+
+def local_only(project: Project, sources: Iterable[str]) -> set[str]:
+    """Those of the files that were never pushed, so that no one else can see or play them."""
+    top = _top(project)
+    files = {source for source in sources if source.startswith(f"{top}/")}
+    pushed = file_history.pushed(Repo(project.checkout), top) if files else None
+    return set() if pushed is None else files - pushed
+
+
+def path_of(project: Project, source: str) -> Path:
+    """A card's text goes to a model, and its file is written, so a link may not lead anywhere."""
+    path = Path(os.path.realpath(project.checkout / source))
+    if not path.is_relative_to(project.checkout) or path.is_relative_to(project.git_common):
+        raise BadInput(f"{source} leads out of the checkout. Put the file itself there.")
+    if path.suffix != ".md" or (path.exists() and not path.is_file()):
+        raise BadInput(f"{source} is not a Markdown file. Put one there.")
+    return path
 
 
 def text_of(project: Project, source: str) -> str:
     """With its BOM, so that an edit can keep it."""
-    path = project.checkout / source
+    path = path_of(project, source)
     read_text(path, MOST_BYTES)
-    return path.read_bytes().decode()
+    text = path.read_bytes().decode()
+    if "\0" in text:
+        raise BadInput(f"{source} is not UTF-8 text. Save it as UTF-8 and try again.")
+    return text
 
 
 def change(project: Project, source: str, edit: Callable[[str], str]) -> None:
-    """Apply an edit to the file as it now stands, so that a person's changes are kept."""
-    before = text_of(project, source)
-    if (after := edit(before)) != before:
-        write_atomic(project.checkout / source, after)
+    """Apply an edit to the file as it now stands, and again if a person saves it meanwhile."""
+    with locked(board_folder(project) / "deck.lock"):
+        for _ in range(_TRIES):
+            before, path = text_of(project, source), path_of(project, source)
+            if (after := edit(before)) == before:
+                return
+            with path.open("rb") as replaced:
+                if path.read_bytes() != before.encode():
+                    continue
+                write_atomic(path, after)
+                if (saved := replaced.read()) == before.encode():
+                    return
+            write_atomic(path, saved)  # An editor wrote to the old file at the last moment.
+    raise Conflict(f"{source} keeps changing. Run this again once it is saved.")
 
 
-def _files(top: Path) -> Iterator[Path]:
-    for folder, below, names in os.walk(top):
-        below[:] = sorted(name for name in below if not name.startswith(("_", ".")))
-        if "TODO.md" in names and folder != str(top):
-            yield Path(folder, "TODO.md")
+def _top(project: Project) -> str:
+    return str(project.prefix / FOLDER)
 
 
-def _read(project: Project, path: Path) -> Outside:
-    card = todo.parse(read_text(path, MOST_BYTES))
-    slug = "--".join(path.parent.relative_to(project.root / FOLDER).parts)
-    named = card.fields().get("depends") or []
-    depends = re.split(r"[,\s]+", named) if isinstance(named, str) else map(str, named)
+def _slug(folder: str) -> str:
+    return unicodedata.normalize("NFC", folder).replace("/", "--")
+
+
+def _skipped(project: Project) -> Callable[[str], object]:
+    """Templates, archives, and what `.flowdeckignore` names: a folder anywhere, or a path."""
+    file = project.root / FOLDER / ".flowdeckignore"
+    lines = (line.strip() for line in (read_text(file) if file.is_file() else "").splitlines())
+    globs = (line.rstrip("/").removeprefix("**/") for line in lines if line[:1] not in ("", "#"))
+    patterns = [r"templates\Z", r"(?:.*/)?[_.]"]
+    for glob in globs:
+        path = glob.removeprefix("./").removeprefix("/").removeprefix(f"{FOLDER}/")
+        whole = translate(path.removesuffix(f"/{_FILE}").removesuffix("/**"))
+        patterns.append(whole if "/" in glob else f"(?:.*/)?{whole}")
+    return re.compile("|".join(patterns), re.DOTALL).match
+
+
+def _files(project: Project, problems: list[str]) -> Iterator[tuple[str, os.stat_result]]:
+    top = project.root / FOLDER
+    try:
+        path_of(project, f"{_top(project)}/{_FILE}")
+        skipped = _skipped(project)
+    except FlowError as error:
+        problems.append(str(error))
+        return
+    waiting, base = [""], f"{top}/"
+    while waiting:
+        folder = waiting.pop()
+        try:
+            for entry in list(os.scandir(base + folder)):
+                if entry.name == _FILE:
+                    yield folder, entry.stat()
+                elif not entry.is_dir() or skipped(below := f"{folder}/{entry.name}".lstrip("/")):
+                    continue
+                elif entry.is_symlink() or _UNFIT.search(entry.name):
+                    shown = ascii(listing([below]))
+                    problems.append(f"{shown} in {FOLDER} is a link, or its name is not text.")
+                else:
+                    waiting.append(below)
+        except OSError as error:
+            problems.append(f"{FOLDER}/{folder} cannot be read: {error.strerror}.")
+
+
+def _read(text: str) -> Reading:
+    card = todo.parse(text)
     work = card.open(todo.BOT)
     ticked = any(item.section in (todo.BOT, todo.HUMAN, todo.DISCARDED) for item in card.items)
-    return Outside(
-        slug,
-        str(path.relative_to(project.checkout)),
-        card.title or slug,
-        "todo" if work or not ticked else "blocked" if card.open(todo.HUMAN) else "done",
-        path.stat().st_mtime,
-        tuple(name.replace("/", "--") for name in depends if name),
-        tuple(item.key for item in work),
+    hidden = card.unclosed is not None
+    waits = card.open(todo.HUMAN) or hidden
+    return Reading(
+        card.title,
+        "todo" if work else "blocked" if waits else "done" if ticked else "todo",
+        card.depends,
+        [item.key for item in work],
+        "" if card.unclosed is None else todo.unclosed_notice(card.unclosed),
     )
+
+
+class _Names:
+    """People name a sub-card by its own folder, as seen from the card that depends on it."""
+
+    def __init__(self, ids: dict[str, str]) -> None:
+        self._ids = ids
+
+    @cached_property
+    def _by_ending(self) -> dict[str, list[str]]:
+        found = defaultdict(list)
+        for folder in self._ids:
+            parts = _slug(folder).casefold().split("--")
+            for start in range(len(parts)):
+                found["--".join(parts[start:])].append(folder)
+        return found
+
+    def resolve(self, folder: str, names: list[str]) -> tuple[str, ...]:
+        """Ids, and the names that fit no file as they are."""
+        found = []
+        for name in names:
+            whole = self._find(folder, name)
+            found += [whole] if whole else [self._find(folder, one) or one for one in name.split()]
+        return tuple(dict.fromkeys(found))
+
+    def _find(self, folder: str, name: str) -> str | None:
+        path = name.removesuffix(_FILE).rpartition(f"{FOLDER}/")[2].lstrip("./").rstrip("/")
+        parts = folder.split("/")
+        for depth in reversed(range(len(parts))):  # Its siblings first.
+            near = "/".join([*parts[:depth], path])
+            if near != folder and near in self._ids:
+                return self._ids[near]
+        fits = self._by_ending.get(_slug(path).casefold(), [])
+        fits = [one for one in fits if one.startswith(f"{folder}/")] or fits
+        return self._ids[fits[0]] if len(fits) == 1 else None

@@ -2,15 +2,19 @@
 
 import json
 import sqlite3
-from collections.abc import Iterator
-from contextlib import closing, contextmanager
+import zlib
+from collections.abc import Callable
+from contextlib import closing
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 from flowplan.board import formats
 from flowplan.board.card import Card, Event
 from flowplan.git.data_branch import DataBranch
+from flowplan.git.repo import GitError
 from flowplan.project.locks import locked
+
+T = TypeVar("T")
 
 _SCHEMA = """
 CREATE TABLE IF NOT EXISTS head (tip TEXT, settings TEXT);
@@ -26,21 +30,19 @@ class Stored(NamedTuple):
     tip: str | None
     settings: dict[str, Any]
     cards: dict[str, Card]
-    broken: list[str]  # Files that cannot be read as cards. They are left as they are.
+    broken: list[str]  # Files that cannot be read. They are left as they are.
 
 
 class Index:
     def __init__(self, folder: Path, branch: DataBranch) -> None:
-        self.path = folder / f"index-{formats.FORMAT}.db"
+        # Named for its layout, so that two versions of flowplan can work in one clone.
+        layout = zlib.crc32(f"{formats.FORMAT}{formats.STORED}{_SCHEMA}".encode())
+        self.path = folder / f"index-{layout:08x}.db"
         self.branch = branch
 
     def load(self) -> Stored:
-        """Catch up with the branch. It never waits for the network or for a writer."""
-        try:
-            return self._load()
-        except sqlite3.DatabaseError:
-            self.path.unlink(missing_ok=True)
-            return self._load()
+        """Catch up with the branch. It never waits for the network or for the board's lock."""
+        return self._using(self._load) if self._is_needed() else Stored(None, {}, {}, [])
 
     def events(
         self,
@@ -58,36 +60,50 @@ class Index:
         # A card's own lines stand in the order in which they landed, whatever the clocks said.
         order = "rowid DESC" if path else "at DESC, rowid DESC"
         query = f"SELECT line FROM events WHERE {' AND '.join([*given, '1'])} ORDER BY {order}"
-        with self._open() as db:
-            rows = db.execute(f"{query} LIMIT ?", [*given.values(), limit]).fetchall()
-        return [json.loads(line) for (line,) in reversed(rows)]
 
-    def _load(self) -> Stored:
-        with self._open() as db:
-            if not (tip := self.branch.tip()):
-                db.executescript("DELETE FROM head; DELETE FROM cards; DELETE FROM events;")
-                return Stored(None, {}, {}, [])
-            indexed, settings = db.execute("SELECT * FROM head").fetchone() or (None, "")
-            if indexed != tip:
-                settings = self._update(db, indexed, tip)
-            rows = db.execute("SELECT * FROM cards").fetchall()
+        def select(db: sqlite3.Connection) -> list[Event]:
+            if not db.execute("SELECT 1 FROM head").fetchone():
+                self._load(db)
+            rows = db.execute(f"{query} LIMIT ?", [*given.values(), limit]).fetchall()
+            return _decoded([line for (line,) in reversed(rows)])
+
+        return self._using(select) if self._is_needed() else []
+
+    def _is_needed(self) -> bool:
+        return self.path.exists() or bool(self.branch.tip())
+
+    def _using(self, work: Callable[[sqlite3.Connection], T]) -> T:
+        def attempt() -> T:
+            with closing(sqlite3.connect(self.path)) as db, db:
+                db.executescript(f"PRAGMA synchronous = OFF; {_SCHEMA}")
+                return work(db)
+
+        with locked(self.path.with_name("index.lock")):
+            try:
+                return attempt()
+            # It is damaged, or its commit was collected after the board was rewritten.
+            except (sqlite3.DatabaseError, ValueError, TypeError, KeyError, GitError):
+                self.path.unlink(missing_ok=True)
+                return attempt()
+
+    def _load(self, db: sqlite3.Connection) -> Stored:
+        if not (tip := self.branch.tip()):
+            db.executescript("DELETE FROM head; DELETE FROM cards; DELETE FROM events;")
+            return Stored(None, {}, {}, [])
+        indexed, settings = db.execute("SELECT * FROM head").fetchone() or (None, "")
+        if indexed != tip:
+            settings = self._update(db, indexed, tip)
+        rows = db.execute("SELECT * FROM cards").fetchall()
         good = [row for row in rows if row[1]]
-        values = json.loads(
-            f"[{','.join(row[1] for row in good)}]"
-        )  # Thrice as fast as one by one.
         cards = {
             fields["id"]: Card(**fields, body=row[2])
-            for fields, row in zip(values, good, strict=True)
+            for fields, row in zip(_decoded([row[1] for row in good]), good, strict=True)
         }
         return Stored(tip, json.loads(settings), cards, [row[0] for row in rows if not row[1]])
 
     def _update(self, db: sqlite3.Connection, old: str | None, tip: str) -> str:
         branch = self.branch
-        if old and not branch.repo.resolve(old):  # Collected, after the board was rewritten.
-            old = None
-        if not old:
-            db.executescript("DELETE FROM head; DELETE FROM cards; DELETE FROM events;")
-        changed = branch.changed(old, tip)
+        changed = (path for path in branch.changed(old, tip) if path.isascii())
         paths = [path for path in changed if path.startswith(("cards/", "board.jsonl"))]
         files = branch.read(tip, [formats.SETTINGS, *paths])
         settings = json.dumps(formats.read_settings(files.get(formats.SETTINGS, b""), branch.name))
@@ -96,21 +112,20 @@ class Index:
             db.execute("DELETE FROM events WHERE path = ?", [path])
             if path in files and path.endswith(".md"):
                 db.execute("INSERT INTO cards VALUES (?, ?, ?)", _row(path, files[path]))
-            elif path in files:
-                rows = [
-                    (path, event["op"], event["at"], "to" in event, json.dumps(event))
-                    for event in formats.read_events(files[path])
-                ]
+            elif path in files and path.endswith(".jsonl"):
+                events, whole = formats.read_events(files[path])
+                rows = [(path, e["op"], e["at"], "to" in e, json.dumps(e)) for e in events]
                 db.executemany("INSERT INTO events VALUES (?, ?, ?, ?, ?)", rows)
+                if not whole:
+                    db.execute("INSERT INTO cards VALUES (?, NULL, '')", [path])
         db.execute("DELETE FROM head")
         db.execute("INSERT INTO head VALUES (?, ?)", [tip, settings])
         return settings
 
-    @contextmanager
-    def _open(self) -> Iterator[sqlite3.Connection]:
-        with locked(self.path.with_suffix(".lock")), closing(sqlite3.connect(self.path)) as db, db:
-            db.executescript(f"PRAGMA synchronous = OFF; {_SCHEMA}")
-            yield db
+
+def _decoded(texts: list[str]) -> list[dict[str, Any]]:
+    """Thrice as fast as one by one."""
+    return list(json.loads(f"[{','.join(texts)}]"))
 
 
 def _row(path: str, content: bytes) -> tuple[str, str | None, str]:
@@ -118,5 +133,5 @@ def _row(path: str, content: bytes) -> tuple[str, str | None, str]:
         card = formats.read_card(content)
     except ValueError:
         return path, None, ""
-    in_place = formats.card_path(card.id) == path and card.id and card.title
+    in_place = formats.card_path(card.id) == path
     return path, json.dumps(formats.stored_fields(card)) if in_place else None, card.body

@@ -4,7 +4,6 @@ import time
 from pathlib import Path
 
 from flowplan.board import formats
-from flowplan.git import remotes
 from flowplan.git.data_branch import DataBranch
 from flowplan.git.repo import Repo
 from flowplan.project.errors import Conflict, NotSignedIn, ServiceDown
@@ -13,8 +12,8 @@ from flowplan.project.layout import Project
 from flowplan.project.settings import load_settings
 
 OFFLINE = (ServiceDown, NotSignedIn)
-_PATIENCE = 15
-_FIRST_PATIENCE = 120  # The first fetch brings the whole history.
+REF = "refs/flowplan/board"
+LONG_PATIENCE = 120  # For the whole history, from a remote that has just answered.
 
 
 def board_folder(project: Project) -> Path:
@@ -28,10 +27,10 @@ class Link:
     def __init__(self, project: Project) -> None:
         self.file = board_folder(project) / "link.json"
         # Fixed on joining, so that a setting that comes through git cannot redirect the board.
-        if not (place := read_json(self.file)):
+        if "branch" not in (place := read_json(self.file)):
             settings = load_settings(project)
             place = {"branch": settings.board_branch, "remote": settings.remote}
-        self.branch = DataBranch(Repo(project.checkout), place["branch"], place["remote"])
+        self.branch = DataBranch(Repo(project.checkout), place["branch"], place["remote"], REF)
 
     @property
     def shared(self) -> bool:
@@ -43,52 +42,86 @@ class Link:
         return read_json(self.file).get("synced")
 
     def mark_shared(self, synced: float | None) -> None:
-        branch = self.branch
-        write_json(self.file, {"branch": branch.name, "remote": branch.remote, "synced": synced})
+        place = {"branch": self.branch.name, "remote": self.branch.remote}
+        write_json(self.file, {"v": formats.FORMAT, **place, "synced": synced})
 
     def join_if_known(self) -> None:
         """Join a board that git has fetched, unless that would publish cards made here."""
         branch = self.branch
-        if self.shared or not (theirs := branch.repo.resolve(branch.tracking)):
+        if self.shared or not (theirs := branch.known()):
             return
         mine = branch.tip()
-        if not mine or branch.repo.is_ancestor(mine, theirs):
-            self.require_board(theirs)
-            self.mark_shared(None)
-            branch.move(theirs, mine)
+        if not mine and branch.is_partial:
+            self._mark_heard_of()
+        elif not mine or branch.repo.is_ancestor(mine, theirs):
+            self.follow(theirs, mine)
+            self.mark_shared(time.time() if mine else None)
 
-    def catch_up(self) -> None:
+    def catch_up(self, patience: float) -> None:
         """Raises one of OFFLINE if a shared board's remote gives no answer."""
         branch = self.branch
         self.join_if_known()
-        mine = branch.tip()
-        if not self.shared:
-            if not mine:
-                self._look_for_board()
-            return
-        theirs = branch.fetch(_PATIENCE if mine else _FIRST_PATIENCE)
-        if theirs != mine:
-            if not theirs or (mine and not branch.repo.is_ancestor(mine, theirs)):
-                raise Conflict(
-                    f"The board on {branch.remote} was {'rewritten' if theirs else 'deleted'}. "
-                    f"`flowplan board share` {'follows it' if theirs else 'puts this copy back'}."
-                )
-            branch.move(theirs, mine)
-        self.mark_shared(time.time())
+        if not (mine := branch.tip()):
+            self._look_for_board(patience)
+        elif self.shared:
+            theirs = branch.fetch(patience)
+            if not self.descends(theirs, mine):
+                # A shallow fetch may have cut the line between them, or a late one undone ours.
+                theirs = branch.fetch(LONG_PATIENCE, whole=True)
+                # A copy that only git's own fetch brought has nothing of this clone's to lose.
+                unused = read_json(self.file).get("synced", 0) is None
+                if not (theirs and (unused or self.descends(theirs, mine))):
+                    raise _gone(branch.remote, rewritten=bool(theirs))
+                self.require_board(theirs)
+            if theirs and theirs != mine:
+                self._move(theirs, mine)
+            self.mark_shared(time.time())
+
+    def descends(self, theirs: str | None, mine: str) -> bool:
+        return bool(theirs and (theirs == mine or self.branch.repo.is_ancestor(mine, theirs)))
+
+    def follow(self, theirs: str, mine: str | None) -> None:
+        self.require_board(theirs)
+        self._move(theirs, mine)
 
     def has_other_board(self) -> bool:
         """Whether the remote has a board that this clone's own has not been merged with."""
-        return not self.shared and bool(self.branch.repo.resolve(self.branch.tracking))
+        return not self.shared and bool(self.branch.known())
 
     def require_board(self, commit: str) -> None:
         found = self.branch.read(commit, [formats.SETTINGS])
         formats.read_settings(found.get(formats.SETTINGS, b""), self.branch.name)
 
-    def _look_for_board(self) -> None:
+    def _move(self, theirs: str, mine: str | None) -> None:
+        if not self.branch.move(theirs, mine) and self.branch.tip() == mine:
+            raise stuck()
+
+    def _mark_heard_of(self) -> None:
+        """With no copy yet, so that being offline cannot start a rival."""
+        write_json(self.file, read_json(self.file) | {"v": formats.FORMAT})
+
+    def _look_for_board(self, patience: float) -> None:
         """A shallow clone, or one made before the board was shared, has not heard of it."""
+        branch = self.branch
         try:
-            if remotes.url(self.branch.repo, self.branch.remote) and self.branch.fetch(_PATIENCE):
-                self.join_if_known()
-                self.mark_shared(time.time())
+            exists = branch.has_remote and branch.exists(patience)
         except OFFLINE:
+            if self.shared:
+                raise
             return  # A board that starts here can be merged with the shared one later.
+        if exists:
+            self._mark_heard_of()
+        if exists and (theirs := branch.fetch(LONG_PATIENCE, whole=True)):
+            self.follow(theirs, None)
+            self.mark_shared(time.time())
+        else:
+            self.file.unlink(missing_ok=True)
+
+
+def stuck() -> Conflict:
+    return Conflict(f"git cannot move {REF}. Remove its lock file, if no git is running.")
+
+
+def _gone(remote: str, *, rewritten: bool) -> Conflict:
+    what, cure = ("rewritten", "follows it") if rewritten else ("deleted", "puts this copy back")
+    return Conflict(f"The board on {remote} was {what}. `flowplan board share` {cure}.")

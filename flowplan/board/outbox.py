@@ -2,11 +2,12 @@
 
 import json
 from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from flowplan.board import decisions, editing, merging
-from flowplan.board.card import Actor
+from flowplan.board.card import Actor, Event
 from flowplan.board.draft import Draft
 from flowplan.board.formats import FORMAT
 from flowplan.project import journal
@@ -34,6 +35,13 @@ def can_hold(operation: Callable[..., None]) -> bool:
     return operation in _OPERATIONS.values()
 
 
+def pinned(call: Call, events: list[Event]) -> Call:
+    """With its card's whole id, since a number or a prefix may mean another by the time it goes."""
+    if call.operation in (editing.comment, editing.remark) and call.args:
+        return call._replace(args=[events[0]["card"], *call.args[1:]])
+    return call
+
+
 class Outbox:
     """Changing it needs the board's lock."""
 
@@ -53,19 +61,27 @@ class Outbox:
 
     def replay(self, board: Draft) -> list[str]:
         """Apply what waits. Returns the ids that need no keeping once the board is written."""
-        actor, now, done = board.actor, board.now, []
+        done = []
         for entry in self.waiting():
-            board.op, board.actor, board.now = entry["op"], Actor(*entry["actor"]), entry["at"]
+            # On a copy, so that one that fails half way leaves nothing of itself.
+            trial = replace(board, settings=dict(board.settings), cards=dict(board.cards))
+            trial.changed, trial.events = {}, []
             try:
-                if not board.has_landed(board.op):
-                    _OPERATIONS[entry["do"]](board, *entry["args"], **entry["facts"])
-                done.append(entry["op"])
+                trial.op, trial.actor, trial.now = entry["op"], Actor(*entry["actor"]), entry["at"]
+                if not board.has_landed(trial.op):
+                    _OPERATIONS[entry["do"]](trial, *entry["args"], **entry["facts"])
             except FlowError as error:  # Its TODO.md may be on another branch just now.
                 board.warnings.append(f"A {entry['do']} stays queued in {self.path}: {error}")
-        board.op, board.actor, board.now = "", actor, now
+            except (KeyError, TypeError):
+                board.warnings.append(f"A write in {self.path} is damaged, or a later flowplan's.")
+            else:
+                board.settings, board.cards = trial.settings, trial.cards
+                board.changed |= trial.changed
+                board.events += trial.events
+                done.append(trial.op)
         return done
 
     def drop(self, ops: list[str]) -> None:
-        if ops:
-            left = (entry for entry in self.waiting() if entry["op"] not in set(ops))
+        if gone := set(ops):
+            left = (entry for entry in self.waiting() if entry.get("op") not in gone)
             write_atomic(self.path, "".join(json.dumps(entry) + "\n" for entry in left))

@@ -6,49 +6,73 @@ from collections.abc import Callable
 
 from flowplan.board import formats, merging
 from flowplan.board.draft import Draft
+from flowplan.board.index import Stored
+from flowplan.board.link import LONG_PATIENCE
 from flowplan.board.outbox import Call
-from flowplan.board.store import Store, View
+from flowplan.board.store import WRITE_PATIENCE, Store, View
 from flowplan.executor.ownership import refuse_agents
-from flowplan.git import remotes
-from flowplan.project.errors import BadInput
-
-_PATIENCE = 120
+from flowplan.project.errors import BadInput, Conflict
 
 
 def share(store: Store, confirm: Callable[[str], None]) -> View:
     """`confirm` is given what will happen, and raises to stop it."""
     refuse_agents(store.project, "share the board")
     link, branch = store.link, store.link.branch
-    if not remotes.url(branch.repo, branch.remote):
+    if not branch.has_remote:
         raise BadInput(f"There is no remote {branch.remote}. Add one with `git remote add`.")
-    seen = branch.fetch(_PATIENCE)
+    with store.lock():
+        seen = branch.fetch(LONG_PATIENCE, whole=True) if branch.exists(WRITE_PATIENCE) else None
+    if seen:
+        link.require_board(seen)
     if question := _question(store, seen):
         confirm(question)
     with store.lock():
-        theirs, stored = branch.fetch(_PATIENCE), store.index.load()
-        mine = stored.tip
+        stored = store.index.load()
+        theirs = branch.fetch(LONG_PATIENCE) if seen else _start(store, stored.tip)
         if not theirs:
-            empty = Draft({}, {}, store.actor, time.time(), lambda op: False)
-            theirs = mine or store.commit(None, empty)
-            if error := branch.push(theirs):
-                raise error
+            raise Conflict(f"The board on {branch.remote} has just been deleted. Run this again.")
         link.require_board(theirs)
-        if mine and not branch.repo.is_ancestor(mine, theirs):
+        if (mine := stored.tip) and not link.descends(theirs, mine):
             branch.repo.run("update-ref", f"refs/flowplan/boards/{mine[:12]}", mine)
             # A shared board may have been rewritten to remove something, which must not come back.
             if not link.shared:
-                cards = [formats.stored_fields(c) | {"body": c.body} for c in stored.cards.values()]
-                call = Call(merging.adopt, [cards, store.index.events()], {})
-                store.outbox.add(call, os.urandom(16).hex(), store.actor, time.time())
-        branch.move(theirs, mine)
+                _queue_cards(store, stored)
+        link.follow(theirs, mine)
         link.mark_shared(time.time())
-    return store.read()
+    warnings = store.write(lambda board: None).board.warnings  # Sends what is queued.
+    view = store.read(fetch=False)
+    view.notices = list(dict.fromkeys(warnings + view.notices))
+    return view
+
+
+def _start(store: Store, mine: str | None) -> str:
+    """The remote's tip once it has a board: this one, or that of whoever came a moment sooner."""
+    branch = store.link.branch
+    first = mine or store.commit(None, Draft({}, {}, store.actor, time.time(), lambda op: False))
+    error = branch.push(first, None, LONG_PATIENCE)
+    if theirs := branch.fetch(LONG_PATIENCE):
+        return theirs
+    if error and "exists; cannot create" in str(error):
+        raise Conflict(
+            f"Another branch of {branch.remote} is in the way of the name {branch.name}. "
+            "Choose another with `flowplan config board_branch=NAME`, and commit that."
+        )
+    raise error or Conflict(f"{branch.remote} did not keep {branch.name}. Check its address.")
+
+
+def _queue_cards(store: Store, stored: Stored) -> None:
+    files = store.link.branch.read(stored.tip, map(formats.card_path, stored.cards))
+    if any(map(formats.unknown_fields, files.values())):
+        raise BadInput("Some cards here were written by a newer flowplan. Upgrade it.")
+    cards = [formats.stored_fields(card) | {"body": card.body} for card in stored.cards.values()]
+    call = Call(merging.adopt, [cards, store.index.events(), stored.settings], {})
+    store.outbox.add(call, os.urandom(16).hex(), store.actor, time.time())
 
 
 def _question(store: Store, theirs: str | None) -> str | None:
     branch, stored = store.link.branch, store.index.load()
     where = f"branch {branch.name} of {branch.remote}"
-    if theirs and (not stored.tip or branch.repo.is_ancestor(stored.tip, theirs)):
+    if theirs and (not stored.tip or store.link.descends(theirs, stored.tip)):
         return None
     if theirs and store.link.shared:
         return (

@@ -1,35 +1,41 @@
 """The board's one read path and one write path.
 
-A write applies an operation to the newest board and pushes the result without force. A rejected
+A write applies an operation to the newest board and pushes the result on top of it. A rejected
 push means that someone else came first, so the operation is applied again to what they left.
 """
 
+import fcntl
 import os
 import random
 import time
-from collections.abc import Callable
-from contextlib import AbstractContextManager
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field, replace
-from functools import cached_property
-from typing import Any, Concatenate, ParamSpec
+from typing import Any, Concatenate, NamedTuple, ParamSpec
 
-from flowplan.board import claims, formats, identity, outbox
+from flowplan.board import claims, formats, identity, outbox, outsiders
 from flowplan.board.card import Card, Event, Outside
 from flowplan.board.draft import Draft
-from flowplan.board.index import Index
-from flowplan.board.link import OFFLINE, Link, board_folder
-from flowplan.board.outsiders import outsiders
-from flowplan.project.errors import Conflict, FlowError, ServiceDown
+from flowplan.board.index import Index, Stored
+from flowplan.board.link import OFFLINE, Link, board_folder, stuck
+from flowplan.project.errors import BadInput, Conflict, FlowError, ServiceDown
 from flowplan.project.layout import Project
-from flowplan.project.locks import locked
 from flowplan.project.secrets import Masker
 
 P = ParamSpec("P")
 
-_DEADLINE = 120
+# Seconds for one answer from the remote.
+READ_PATIENCE = 8
+WRITE_PATIENCE = 30
+_DEADLINE = 120  # For a write to win.
 # Flat, because a wait that grows with each loss lets one clone take every card.
 _JITTER = 0.25
 _TRIES_UNOPPOSED = 3  # The remote may have been busy with a push that then failed.
+_MOST_NOTICES = 10
+
+
+class _Busy(Conflict):
+    pass
 
 
 @dataclass
@@ -54,6 +60,13 @@ class Outcome:
         return [self.board.cards[key] for key in ids]
 
 
+class _Start(NamedTuple):
+    stored: Stored
+    board: Draft  # With the queued writes applied.
+    sent: list[str]  # The ids of those that could be.
+    notices: list[str]
+
+
 class Store:
     def __init__(self, project: Project, name: str = "", persona: str = "") -> None:
         """`name` is an agent's own; without one the actor is git's user."""
@@ -64,125 +77,173 @@ class Store:
         self.outbox = outbox.Outbox(self.folder)
         self.actor, self._author = identity.of(project, self.folder, name, persona)
 
-    def lock(self) -> AbstractContextManager[None]:
-        return locked(self.folder / "lock")
+    @contextmanager
+    def lock(self, patience: float = 2 * _DEADLINE) -> Iterator[None]:
+        """Its holder may be waiting on the network, so no one waits for it for ever."""
+        deadline = time.monotonic() + patience
+        with (self.folder / "lock").open("a") as file:
+            while True:
+                with suppress(BlockingIOError):
+                    fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+                    break
+                if time.monotonic() >= deadline:
+                    raise _Busy("Another command in this clone is still writing to the board.")
+                time.sleep(0.02)
+            yield
 
     def read(self, *, fetch: bool = True) -> View:
-        """With queued writes shown as done. Without `fetch` it never waits on the network."""
-        trouble = None
-        extra, notices = outsiders(self.project)
-        if fetch:
-            with self.lock():
-                try:
-                    self.link.catch_up()
+        """With queued writes shown as done. Without `fetch` it waits on no network or writer."""
+        link, trouble = self.link, None
+        extra, problems = outsiders.outsiders(self.project)
+        try:
+            with self.lock(READ_PATIENCE if fetch else 0):
+                if fetch:
+                    link.catch_up(READ_PATIENCE)
                     if self.outbox.waiting():
-                        self._send(None, "", extra)
-                except FlowError as error:
-                    trouble = error
-        else:
-            self.link.join_if_known()
-        _, board, _ = self._draft(extra, landing=False)
-        if trouble and not isinstance(trouble, ServiceDown):
-            notices.append(str(trouble))
-        if self.link.has_other_board():
-            notices.append(
-                f"{self.link.branch.remote} has a shared board, and this one is local. "
-                "`flowplan board share` merges them."
-            )
+                        self._send(None, "", extra, READ_PATIENCE, READ_PATIENCE)
+                else:
+                    link.join_if_known()
+        except FlowError as error:
+            trouble = error if fetch or not isinstance(error, _Busy) else None
+        start = self._start(extra, landing=False)
+        notices = [str(trouble)] if trouble and not isinstance(trouble, ServiceDown) else []
+        notices += self._rival() + start.board.warnings + problems + start.notices
+        if more := notices[_MOST_NOTICES:]:
+            notices[_MOST_NOTICES:] = [f"There are {len(more):,} more notices after these."]
         waiting = len(self.outbox.waiting())
-        link = self.link
-        return View(
-            board, link.shared, bool(trouble), link.synced, waiting, notices + board.warnings
-        )
+        return View(start.board, link.shared, bool(trouble), link.synced, waiting, notices)
 
     def write(
         self, operation: Callable[Concatenate[Draft, P], None], *args: P.args, **facts: P.kwargs
     ) -> Outcome:
-        """Secrets in the arguments are masked. Offline, what `outbox` can hold is queued."""
-        call = outbox.Call(operation, self._masked(args), self._masked(facts))
-        op = os.urandom(16).hex()
-        extra, _ = outsiders(self.project)
+        """Secrets are masked. Offline, what `outbox` can hold is queued."""
+        masker, op = self.masker, os.urandom(16).hex()
+        call = outbox.Call(operation, _masked(args, masker), _masked(facts, masker))
+        extra, _ = outsiders.outsiders(self.project)
         with self.lock():
             try:
-                self.link.catch_up()
-                return self._send(call, op, extra)
+                self.link.catch_up(WRITE_PATIENCE)
+                outcome = self._send(call, op, extra, WRITE_PATIENCE, _DEADLINE, masker)
             except OFFLINE:
                 if not outbox.can_hold(operation):
                     raise
-                _, board, _ = self._draft(extra, landing=False)
-                outcome = _applied(board, call, op)
-                self.outbox.add(call, op, self.actor, board.now)
-                return replace(outcome, queued=True)
+                board = self._start(extra, landing=False).board
+                outcome = replace(_applied(board, call, op), queued=True)
+                self.outbox.add(outbox.pinned(call, outcome.events), op, self.actor, board.now)
+        outcome.board.warnings += self._rival()
+        return outcome
 
-    def _send(self, call: outbox.Call | None, op: str, extra: list[Outside]) -> Outcome:
-        """The queued writes go first, in the same commit."""
-        branch, deadline, unopposed = self.link.branch, time.monotonic() + _DEADLINE, 0
-        while True:
-            tip, board, sent = self._draft(extra)
-            if call and (landed := self.index.events(op=op)):  # The push's reply was lost.
-                return Outcome(board, landed)
-            if time.monotonic() > deadline:
-                raise ServiceDown(f"Others kept the board busy for {_DEADLINE} s. Run this again.")
-            outcome = _applied(board, call, op) if call else Outcome(board, [])
-            if not (board.changed or board.events):
-                self.outbox.drop(sent)
-                return outcome
-            claims.renew(board, claims.RENEWAL)
-            commit = self.commit(tip, board)
-            error = branch.push(commit) if self.link.shared else None
-            if not error and (branch.move(commit, tip) or self.link.shared):
-                self.outbox.drop(sent)
-                return outcome
-            time.sleep(random.uniform(0, _JITTER))
-            self.link.catch_up()
-            unopposed += branch.tip() == tip
-            if unopposed >= _TRIES_UNOPPOSED:
-                raise error or Conflict(f"git cannot move {branch.ref}. Remove its lock file.")
+    @property
+    def masker(self) -> Masker:
+        """Made afresh, since a long-lived store outlasts edits to the env files."""
+        return Masker(self.project)
 
     def commit(self, tip: str | None, board: Draft) -> str:
+        cards = {formats.card_path(card.id): card for card in board.changed.values()}
         timelines = {formats.timeline_path(event["card"]) for event in board.events}
-        files = self.link.branch.read(tip, timelines)
+        files = self.link.branch.read(tip, [*timelines, *cards])
         for event in board.events:
             path = formats.timeline_path(event["card"])
             earlier = files.get(path, b"").rstrip(b"\n")
             files[path] = earlier + b"\n" * bool(earlier) + formats.event_bytes(event)
         files[formats.SETTINGS] = formats.settings_bytes(board.settings)
-        for card in board.changed.values():
-            files[formats.card_path(card.id)] = formats.card_bytes(card)
+        for path, card in cards.items():
+            files[path] = formats.card_bytes(card, files.get(path, b""))
         # The id also keeps two clones with one identity from building the very same commit.
         last = board.events[-1] if board.events else {"kind": "updated", "card": ""}
         subject = f"{last['kind']} {last['card']}".strip()
         message = f"{subject} [skip ci]\n\nOp: {board.op or os.urandom(16).hex()}\n"
         return self.link.branch.commit(tip, files, message, self._author)
 
-    def _draft(
-        self, extra: list[Outside], *, landing: bool = True
-    ) -> tuple[str | None, Draft, list[str]]:
-        """The tip, the board with the queued writes applied, and the ids of those that could be."""
+    def _send(
+        self,
+        call: outbox.Call | None,
+        op: str,
+        extra: list[Outside],
+        patience: float,
+        seconds: float,
+        masker: Masker | None = None,
+    ) -> Outcome:
+        """The queued writes go first, in the same commit."""
+        branch, shared, deadline = self.link.branch, self.link.shared, time.monotonic() + seconds
+        tried: dict[float, Outcome] = {}  # By the time that their events carry.
+        error, tip, unopposed = None, None, 0
+        while True:
+            stored, board, sent, _ = self._start(extra)
+            if call and tried and (landed := self.index.events(op=op, limit=1)):
+                self.outbox.drop([other for other in sent if board.has_landed(other)])
+                return tried[landed[0]["at"]]  # The push's reply was lost.
+            unopposed += bool(tried) and stored.tip == tip
+            if unopposed >= _TRIES_UNOPPOSED or (unopposed and isinstance(error, ServiceDown)):
+                raise _unsure(error) if isinstance(error, ServiceDown) else error or stuck()
+            if tried and time.monotonic() > deadline:
+                raise ServiceDown(f"Others kept the board busy for {seconds} s. Run this again.")
+            tip = stored.tip
+            outcome = tried[board.now] = _applied(board, call, op) if call else Outcome(board, [])
+            if not (board.changed or board.events):
+                break
+            claims.renew(board, claims.RENEWAL)
+            _make_fit(board, stored.broken, masker or self.masker)
+            commit = self.commit(tip, board)
+            error = branch.push(commit, tip, patience) if shared else None
+            if not error and (branch.move(commit, tip) or shared):
+                break
+            time.sleep(random.uniform(0, _JITTER))
+            try:
+                self.link.catch_up(patience)
+            except ServiceDown as down:
+                raise _unsure(down) from None
+        self.outbox.drop(sent)
+        return outcome
+
+    def _start(self, extra: list[Outside], *, landing: bool = True) -> _Start:
         stored = self.index.load()
         board = Draft(stored.settings, stored.cards, self.actor, time.time(), self._has_landed)
         board.landing = landing
-        board.include(extra)
-        board.warnings += [f"{path} on the board's branch is damaged." for path in stored.broken]
-        sent = self.outbox.replay(board)
-        return stored.tip, board, sent
+        notices = [f"{path} on the board's branch is damaged." for path in stored.broken]
+        notices += outsiders.place(board, extra)
+        return _Start(stored, board, self.outbox.replay(board), notices)
 
     def _has_landed(self, op: str) -> bool:
         return bool(self.index.events(op=op, limit=1))
 
-    @cached_property
-    def masker(self) -> Masker:
-        return Masker(self.project)
-
-    def _masked(self, value: Any) -> Any:
-        if isinstance(value, str):
-            return self.masker.mask(value)
-        if isinstance(value, dict):
-            return {key: self._masked(item) for key, item in value.items()}
-        return [self._masked(item) for item in value] if isinstance(value, list | tuple) else value
+    def _rival(self) -> list[str]:
+        notice = (
+            f"{self.link.branch.remote} has a shared board, and this one is local. "
+            "`flowplan board share` merges them."
+        )
+        return [notice] if self.link.has_other_board() else []
 
 
 def _applied(board: Draft, call: outbox.Call, op: str) -> Outcome:
     board.op, before = op, len(board.events)
     call.operation(board, *call.args, **call.facts)
     return Outcome(board, board.events[before:])
+
+
+def _unsure(error: FlowError) -> ServiceDown:
+    cause = str(error).partition("\n")[0]
+    return ServiceDown(f"{cause}\nThe write may have arrived: see `flowplan board pull` later.")
+
+
+def _make_fit(board: Draft, broken: list[str], masker: Masker) -> None:
+    """Text also comes from files and from functions, which no masking of arguments reaches."""
+    for card in board.changed.values():
+        if (path := formats.card_path(card.id)) in broken:
+            raise Conflict(f"{path} on the board's branch is damaged. Mend or delete it there.")
+        card.title, card.body = masker.mask(card.title), masker.mask(card.body)
+    for event in board.events:
+        if "text" in event:
+            event["text"] = masker.mask(event["text"])
+
+
+def _masked(value: Any, masker: Masker) -> Any:
+    if isinstance(value, str):
+        try:
+            value.encode()
+        except UnicodeEncodeError:
+            raise BadInput("Some of that is not UTF-8 text. Nothing was written.") from None
+        return masker.mask(value)
+    if isinstance(value, dict):
+        return {key: _masked(item, masker) for key, item in value.items()}
+    return [_masked(item, masker) for item in value] if type(value) in (list, tuple) else value

@@ -8,14 +8,21 @@ import re
 from collections import Counter
 from typing import Any, NamedTuple
 
+from flowplan.documents.markdown import CHECKBOX, DONE_MARKS
 from flowplan.project.errors import BadInput
 
 BOT, HUMAN, COMMENTS, DISCARDED = "BOT", "HUMAN", "COMMENTS", "DISCARDED"
 
-_HEADING = re.compile(r" {0,3}(#{1,6})[ \t]+(.*?)[ \t#]*$")
-_ITEM = re.compile(r"(?:[-*+]|\d{1,9}[.)])[ \t]+\[([ xX]?)\](?:[ \t]+(.*))?$")
-_FENCE = re.compile(r"[ \t]*(`{3,}|~{3,})")
+_SECTIONS = (BOT, HUMAN, DISCARDED, "ACTIONS")
+_ASIDES = (COMMENTS, "STATUS")  # Within a section, and no place for its next item.
+_NAMES = "|".join(_SECTIONS + _ASIDES)
+_HEADING = re.compile(rf" {{0,3}}(#{{1,6}})(?:\s+|(?=(?:{_NAMES})$))(.*)")
+_KNOWN_NAME = re.compile(rf"[\W_]*+({_NAMES})(?: TASKS)?(?:[\W_]*+$|[*_]*+(?::| [-–—(]))")
+_BULLET = re.compile(r"(?:[-*+]|\d{1,9}[.)])\s")
+_BREAK = re.compile(r"[-*_][-*_ ]{2,}$|[<|]")  # A rule, HTML or a table.
+_FENCE = re.compile(r"`{3,}(?=[^`]*$)|~{3,}")
 _BARE_FIELD = re.compile(r"(depends|github_issue|github_labels):")
+_DEPENDS = re.compile(r"\**depends(?:[ _-]on)?\** *:\**(.*)", re.IGNORECASE)
 
 
 class Item(NamedTuple):
@@ -33,6 +40,8 @@ class Todo(NamedTuple):
     title: str
     sections: dict[str, range]  # From each heading to the end of what stands directly under it.
     items: list[Item]
+    depends: list[str]  # As they are written.
+    unclosed: int | None  # The line of a fence or comment that hides all the rest.
 
     def open(self, section: str) -> list[Item]:
         return [item for item in self.items if item.section == section and not item.done]
@@ -55,47 +64,107 @@ class Todo(NamedTuple):
 
 
 def parse(text: str) -> Todo:
-    lines = re.findall(r"[^\n]*\n|[^\n]+", text)
-    bare = [line.rstrip().removeprefix("\ufeff") for line in lines]
+    lines = re.findall(r"[^\r\n]*+(?:\r\n?|\n)|[^\r\n]+", text)
+    bare = [line.removeprefix("\ufeff").rstrip().expandtabs(4) for line in lines]
     front, start = _front(bare)
-    title, section, part, fence, in_comment = "", "", "", "", False
+    blocks, unclosed = _blocks(bare, start)
+    title, section, part, level = "", "", "", 1
     sections: dict[str, range] = {}
     items: list[Item] = []
     seen: Counter[tuple[str, str]] = Counter()
-    for number, line in enumerate(bare[start:], start):
-        hidden = bool(fence) or in_comment
-        if marks := _FENCE.match(line):
-            fence = "" if fence and marks[1].startswith(fence) else fence or marks[1]
-        elif not fence and (in_comment or line.lstrip().startswith("<!--")):
-            in_comment = "-->" not in line
-        if not hidden and (heading := _HEADING.match(line)):
-            name = heading[2].strip("*_: ").upper()
-            title = title or (heading[2] if len(heading[1]) == 1 else "")
-            if len(heading[1]) <= 2:
-                section = part = name
-            elif name == COMMENTS:
+    preamble = bare[front.start : front.stop]
+    bullet: int | None = None  # The indent of the list entry that is being read.
+    in_item = False
+    for number, end in blocks:
+        line = bare[number]
+        words = line.lstrip()
+        indent = len(line) - len(words)
+        box = CHECKBOX.match(line)
+        if heading := _HEADING.match(line):
+            depth, written = len(heading[1]), re.sub(r" #+$", "", heading[2]).strip()
+            name = known[1] if (known := _KNOWN_NAME.match(written.upper())) else written.upper()
+            title = title or (written if depth == 1 and written not in _SECTIONS else "")
+            # Deeper down, a name may take work away from the bot, but never give it any.
+            named = name in _SECTIONS and (section == BOT or (level == 1 and not items))
+            if depth <= max(level, 2) or named:
+                section, part, level = name, name, depth
+            elif name in _ASIDES:
                 part = name
             if part == name:
-                sections[part] = range(number, number + 1)
-        elif not hidden and (box := _ITEM.match(line)) and box[2]:
-            words = " ".join(box[2].split())
-            seen[section, words] += 1
-            key = hashlib.sha256(f"{section} {words} {seen[section, words]}".encode()).hexdigest()
-            items.append(Item(key[:10], section, words, box[1] in ("x", "X"), number, number + 1))
-        elif items and line[:1] in (" ", "\t") and not any(bare[items[-1].end : number]):
-            items[-1] = items[-1]._replace(end=number + 1)
-        if part and line and not (in_comment or line.lstrip().startswith("<!--")):
-            sections[part] = range(sections[part].start, number + 1)
-    return Todo(lines, front, title, sections, items)
+                sections[part] = range(number, end)
+            bullet, in_item = None, False
+        elif bullet is not None and indent >= bullet + (2 if box else 1):
+            pass
+        elif (box or _BULLET.match(words)) and indent < 4:
+            said = " ".join(line[box.end() :].split()) if box else ""
+            bullet, in_item = indent, False
+            if box and said and (not box["mark"] or box["mark"] in DONE_MARKS):
+                seen[section, said] += 1
+                key = hashlib.sha256(f"{section} {said} {seen[section, said]}".encode()).hexdigest()
+                items.append(Item(key[:10], section, said, bool(box["mark"]), number, end))
+                in_item = True
+        elif not (in_item and _runs_on(words, bare[number - 1])):
+            bullet, in_item = None, False
+        if in_item:
+            items[-1] = items[-1]._replace(end=end)
+        if part and (in_item or not words.startswith("<!--")):
+            sections[part] = range(sections[part].start, end)
+        if level == 1 and not items:
+            preamble.append(line)
+    return Todo(lines, front, title, sections, items, _depends(preamble), unclosed)
+
+
+def _runs_on(words: str, before: str) -> bool:
+    """Whether an unindented line is the rest of the one above."""
+    breaks = _FENCE.match(words) or (_BREAK.match(words) and not words.startswith("<verify"))
+    return bool(before) and not breaks
+
+
+def _blocks(lines: list[str], start: int) -> tuple[list[tuple[int, int]], int | None]:
+    """Where each line that has text starts and ends. A whole fence or comment counts as one."""
+    found: list[tuple[int, int]] = []
+    at = start
+    while at < len(lines):
+        words, last = lines[at].lstrip(), at
+        if fence := _FENCE.match(words):
+            closing = re.compile(rf"\s*{fence[0]}{fence[0][0]}*$")
+            last = next((n for n in range(at + 1, len(lines)) if closing.match(lines[n])), -1)
+        elif words.startswith("<!--"):
+            last = next((n for n in range(at, len(lines)) if "-->" in lines[n]), -1)
+        if last < 0:
+            return [*found, (at, len(lines))], at
+        if words:
+            found.append((at, last + 1))
+        at = last + 1
+    return found, None
 
 
 def _front(lines: list[str]) -> tuple[range, int]:
     """The front matter's lines, and where the rest begins."""
-    if lines[:1] == ["---"] and "---" in lines[1:]:
-        end = lines.index("---", 1)
-        return range(1, end), end + 1
-    end = next((n for n, line in enumerate(lines) if not _BARE_FIELD.match(line)), len(lines))
-    return range(end), end
+    top = next((n for n, line in enumerate(lines) if line), 0)
+    if lines[top : top + 1] == ["---"] and "---" in lines[top + 1 :]:
+        end = lines.index("---", top + 1)
+        # Or else they are two rules, with some of the card between them.
+        if not any(_KNOWN_NAME.match(line) for line in lines[top:end] if line.startswith("##")):
+            return range(top + 1, end), end + 1
+    end = next((n for n in range(top, len(lines)) if not _BARE_FIELD.match(lines[n])), len(lines))
+    return (range(top, end), end) if end > top else (range(0), 0)
+
+
+def _depends(lines: list[str]) -> list[str]:
+    """By line, so that it counts without fences, and whatever is wrong with the other fields."""
+    values, goes_on = [], False
+    for line in lines:
+        line = re.sub(r"(^|\s)#(?!\d).*", "", line)
+        if field := _DEPENDS.match(line):
+            values.append(field[1])
+            goes_on = field[1].strip() in ("", "|", ">") or field[1].endswith((",", "["))
+        elif goes_on and line.startswith((" ", "- ")):
+            values.append(line.strip().removeprefix("- "))
+        elif line:
+            goes_on = False
+    names = (name.strip(" []'\"`|>") for name in re.split("[,;]", ",".join(values)))
+    return [name for name in names if name.lower() not in ("", "-", "~", "none", "null", "n/a")]
 
 
 def tick(text: str, key: str, *, done: bool = True, note: str = "") -> str:
@@ -104,14 +173,22 @@ def tick(text: str, key: str, *, done: bool = True, note: str = "") -> str:
     item = next((item for item in todo.items if item.key == key and item.done != done), None)
     if not item:
         return text
-    box = "[x]" if done else "[ ]"
-    todo.lines[item.line] = re.sub(r"\[[ xX]?\]", box, todo.lines[item.line], count=1)
-    return _inserted(todo, item.end, [f"  > {line}".rstrip() for line in note.splitlines()])
+    line = todo.lines[item.line]
+    opening = line.index("[")
+    mark = "x" if done else " "
+    todo.lines[item.line] = f"{line[:opening]}[{mark}{line[line.index(']', opening) :]}"
+    margin = " " * (len(line) - len(line.lstrip(" ")) + 2)
+    return _inserted(todo, item.end, [f"{margin}> {said}".rstrip() for said in note.splitlines()])
 
 
 def add_item(text: str, section: str, words: str) -> str:
+    if not words.strip():
+        raise BadInput("An item cannot be empty. Give it some words.")
     first, *rest = words.strip().splitlines()
-    return _added(text, section, [f"- [ ] {first}", *(f"  {line}".rstrip() for line in rest)])
+    # Quoted, if they could be read as a heading, or hide what follows them.
+    risky = any(line.lstrip().startswith(("#", "```", "~~~", "<!--")) for line in rest)
+    more = (f"  {'> ' * risky}{line}".rstrip() for line in rest)
+    return _added(text, section, [f"- [ ] {first}", *more])
 
 
 def add_comment(text: str, words: str) -> str:
@@ -121,11 +198,15 @@ def add_comment(text: str, words: str) -> str:
 
 def discard(text: str, key: str, reason: str) -> str:
     todo = parse(text)
-    if not (item := next((item for item in todo.items if item.key == key), None)):
+    item = next((item for item in todo.items if item.key == key), None)
+    if not item or item.section == DISCARDED:
         return text
+    _require_shown(todo, item.end)
     moved = [line.rstrip("\r\n") for line in todo.lines[item.line : item.end]]
+    moved[0] = moved[0].lstrip("\ufeff ")
     rest = "".join(todo.lines[: item.line] + todo.lines[item.end :])
-    return _added(rest, DISCARDED, [*moved, f"  > {' '.join(reason.split())}"])
+    bom = "\ufeff" if item.line == 0 and text.startswith("\ufeff") else ""
+    return _added(bom + rest, DISCARDED, [*moved, f"  > {' '.join(reason.split())}"])
 
 
 def _added(text: str, section: str, lines: list[str]) -> str:
@@ -140,8 +221,19 @@ def _added(text: str, section: str, lines: list[str]) -> str:
 
 
 def _inserted(todo: Todo, at: int, lines: list[str]) -> str:
-    ending = "\r\n" if todo.lines and todo.lines[0].endswith("\r\n") else "\n"
+    first = todo.lines[0] if todo.lines else ""
+    ending = first[len(first.rstrip("\r\n")) :] or "\n"
     before = "".join(todo.lines[:at])
-    if lines and before and not before.endswith("\n"):
-        before += ending
+    if lines:
+        _require_shown(todo, at)
+        before += ending if before and not before.endswith(("\n", "\r")) else ""
     return before + "".join(line + ending for line in lines) + "".join(todo.lines[at:])
+
+
+def _require_shown(todo: Todo, at: int) -> None:
+    if todo.unclosed is not None and at > todo.unclosed:
+        raise BadInput(unclosed_notice(todo.unclosed))
+
+
+def unclosed_notice(line: int) -> str:
+    return f"The fence or comment on line {line + 1} hides the rest of the card. Close it."
