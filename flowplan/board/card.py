@@ -140,8 +140,20 @@ def needs(card: Card) -> list[str]:
 
 
 def blockers(card: Card, cards: Mapping[str, Card]) -> list[Card]:
-    found = (cards[key] for key in needs(card) if key in cards)
-    return [other for other in found if not (other.archived or is_finished(other))]
+    return [
+        other
+        for key in needs(card)
+        if (other := cards.get(key))
+        if not (other.archived or is_finished(other) or _promoted_to(other, cards) == "done")
+    ]
+
+
+def _promoted_to(card: Card, cards: Mapping[str, Card]) -> str:
+    """The column of the feature that the card became, which may be in someone else's checkout."""
+    if not (slug := card.links.get(FEATURE)):
+        return ""
+    feature = cards.get(f"{FEATURE}:{slug}")
+    return feature.outside.column if feature and feature.outside else "doing"
 
 
 def column(card: Card, cards: Mapping[str, Card], now: float) -> str:
@@ -149,6 +161,8 @@ def column(card: Card, cards: Mapping[str, Card], now: float) -> str:
         return card.outside.column
     if is_finished(card):
         return "done"
+    if followed := _promoted_to(card, cards):
+        return followed
     if card.progress == "review":
         return "review"
     if card.blocked_for or blockers(card, cards):

@@ -1,13 +1,13 @@
 """Operations on who has a card: claims, their leases, and the ways that they end."""
 
 import posixpath
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import replace
 from fnmatch import fnmatchcase
 
 from flowplan.board.card import FEATURE, Card, Claim, Handoff, blockers, handle, mentions, rank
 from flowplan.board.draft import Draft
-from flowplan.board.editing import bounded, required, with_links
+from flowplan.board.editing import bounded, one_line, required, with_links
 from flowplan.project.errors import Conflict, LimitReached, NotFound, Refused
 
 LEASE = 30 * 60
@@ -21,8 +21,12 @@ def claim(
     files: Sequence[str] = (),
     lease: float = LEASE,
     resume: bool = False,
+    along: Collection[str] = (),
 ) -> None:
-    """With `resume`, a claim that this checkout already has is no conflict."""
+    """With `resume`, a claim that this checkout already has is no conflict.
+
+    The cards in `along` are being taken too, and so do not block this one.
+    """
     card = _task(board, which)
     held = card.holder(board.now)
     if held and not card.is_claimed_by(board.actor):
@@ -35,11 +39,13 @@ def claim(
         raise Conflict(f"You have claimed {card.name} already. `heartbeat` renews the lease.")
     if board.column(card) == "done":
         raise Conflict(f"{card.name} is done. `flowplan board reopen` it first.")
-    if cause := ", ".join(other.name for other in blockers(card, board.cards)) or card.blocked_for:
-        raise Conflict(f"{card.name} is blocked: {cause}\nSee to that, or `unblock` it.")
+    waits = [other for other in blockers(card, board.cards) if other.id not in along]
+    if waits or card.blocked_for:
+        cause = f" by {', '.join(other.name for other in waits)}" * bool(waits)
+        raise Conflict(f"{card.name} is blocked{cause}. `show` says why, and `unblock` frees it.")
     if not held:
         _require_room(board)
-    paths = [posixpath.normpath(path) for path in files]
+    paths = [posixpath.normpath(one_line(path, "path")) for path in files]
     board.warnings += _overlaps(board, card, paths)
     if card.assignee and not board.actor.is_named(card.assignee):
         board.warnings.append(f"{card.name} is assigned to {card.assignee}.")
@@ -63,6 +69,7 @@ def available(board: Draft) -> list[Card]:
         card
         for card in board.live()
         if card.kind == "task" and card.source != FEATURE and board.column(card) == "todo"
+        if FEATURE not in card.links
         if card.outside or not card.source  # Else its file is on a branch that is not here.
         if not card.assignee or board.actor.is_named(card.assignee)
     )
@@ -82,12 +89,19 @@ def take_next(
 
 
 def renew(board: Draft, sooner_than: float = 0) -> None:
-    """All of this actor's leases, except those renewed in the last `sooner_than` seconds."""
+    """All of this actor's leases, but for long ones renewed in the last `sooner_than` seconds."""
     for card in board.live():
         if card.claim and card.is_claimed_by(board.actor):
             until = board.now + card.claim["lease"]
-            if until - card.claim["until"] > sooner_than:
+            if until - card.claim["until"] > min(sooner_than, card.claim["lease"] / 3):
                 board.keep(replace(card, claim=card.claim | {"until": until}))
+
+
+def heartbeat(board: Draft, which: str, sooner_than: float) -> None:
+    """With `which`, it is an error to have lost that card."""
+    if which:
+        _require_held(board, board.find(which), "")
+    renew(board, sooner_than)
 
 
 def unclaim(
@@ -138,7 +152,7 @@ def review(
     settled: Sequence[str] | None = None,
     links: dict[str, str] | None = None,
 ) -> None:
-    card, text = _task(board, which), bounded(text)
+    card, text, reviewer = _task(board, which), bounded(text), one_line(reviewer, "name")
     _require_held(board, card, token)
     waiting = replace(_ended(card, settled, links), state="review", reviewer=reviewer)
     named = [handle(reviewer)] * bool(reviewer) + mentions(text)
@@ -146,10 +160,12 @@ def review(
 
 
 def reopen(board: Draft, which: str, reason: str = "") -> None:
+    """A promoted card also parts from its feature."""
     card = _task(board, which)
-    if card.state == "open":
-        step = f"Untick an item in {card.source}" if card.source else "Nothing was changed"
+    if card.state == "open" and FEATURE not in card.links:
+        step = f"Untick an item in {card.file}" if card.file else "Nothing was changed"
         raise Conflict(f"{card.name} was not closed or put up for review. {step}.")
+    card = with_links(card, {FEATURE: ""})
     opened = replace(card, state="open", summary="", reviewer="", settled=[])
     board.put(opened, "reopened", text=bounded(reason), to=mentions(reason))
 
@@ -164,7 +180,7 @@ def hand_off(
     questions: Sequence[str] = (),
     next_step: str = "",
 ) -> None:
-    card, to = _task(board, which), required(to, "The name")
+    card, to = _task(board, which), one_line(required(to, "The name"), "name")
     _require_held(board, card, "")
     handoff = Handoff(
         by=board.actor.name,

@@ -19,9 +19,9 @@ def propose(board: Draft, title: str, *, body: str = "", parent: str = "") -> No
 
 
 def decide(board: Draft, which: str, approved: bool, reason: str = "") -> None:
-    card = board.find(which)
-    if card.kind != "decision":
-        raise BadInput(f"{card.name} is not a decision. `flowplan board decisions` lists them.")
+    card = find(board, which)
+    if card.archived:
+        raise Conflict(f"{card.name} is archived. `flowplan board restore` it first.")
     if card.verdict:
         raise Conflict(f"{card.name} was {card.verdict} already. Propose a new decision.")
     if approved and board.actor.is_named(card.author):
@@ -29,6 +29,12 @@ def decide(board: Draft, which: str, approved: bool, reason: str = "") -> None:
     reason = editing.bounded(reason) if approved else editing.required(reason, "The reason")
     card = replace(card, state="done", verdict="approved" if approved else "rejected")
     board.put(replace(card, summary=reason), card.verdict, text=reason, to=[handle(card.author)])
+
+
+def find(board: Draft, which: str) -> Card:
+    if (card := board.find(which)).kind != "decision":
+        raise BadInput(f"{card.name} is not a decision. `flowplan board decisions` lists them.")
+    return card
 
 
 def pending(board: Draft) -> list[Card]:

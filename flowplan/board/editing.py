@@ -9,17 +9,19 @@ from dataclasses import replace
 from datetime import date
 from typing import Any
 
-from flowplan.board.card import PRIORITIES, Card, handle, is_finished, mentions, needs
+from flowplan.board.card import FEATURE, PRIORITIES, Card, handle, mentions, needs
 from flowplan.board.draft import Draft
 from flowplan.project.errors import BadInput, Conflict, NotFound
 
 MOST_CHARACTERS = 65_536  # Of a body or a comment.
 _LONGEST_LINE = 300
+_UNTOLD = ("body", "blocked_by", "blocked_for")  # The timeline says only that they changed.
 _PRIORITY_WORDS = dict(zip(("URGENT", "HIGH", "MEDIUM", "LOW"), PRIORITIES, strict=True))
 
 
 def create(
     board: Draft,
+    /,
     title: str,
     *,
     key: str = "",
@@ -47,13 +49,18 @@ def new_card(board: Draft, fields: dict[str, str]) -> Card:
     return Card(board.op[:12], author=board.actor.name, created=board.now, **_checked(fields))
 
 
-def edit(board: Draft, which: str, **fields: str) -> None:
+def edit(
+    board: Draft, /, which: str, *, blocked_by: Sequence[str] | None = None, **fields: str
+) -> None:
     """Any of title, body, priority, area, due, milestone and assignee. Empty text clears one."""
     card, changes = board.find(which), _checked(fields)
-    if card.source and changes.keys() & {"title", "body"}:
-        raise BadInput(f"The text of {card.name} is in its {card.source}. Edit it there.")
+    if changes.keys() & {"title", "body"}:
+        _require_own_text(card)
+    if blocked_by is not None:
+        changes["blocked_by"] = [other.id for other in _may_wait_for(board, card, blocked_by)]
+        changes |= {} if blocked_by else {"blocked_for": ""}
     changes = {name: value for name, value in changes.items() if getattr(card, name) != value}
-    told = [name if name == "body" else f"{name}={value}" for name, value in changes.items()]
+    told = [name if name in _UNTOLD else f"{name}={value}" for name, value in changes.items()]
     named = [handle(changes["assignee"])] if changes.get("assignee") else []
     if changes:
         board.put(replace(card, **changes), "edited", text=", ".join(told), to=named)
@@ -61,8 +68,11 @@ def edit(board: Draft, which: str, **fields: str) -> None:
 
 def rewrite(board: Draft, which: str, change: Callable[[str], str], kind: str, text: str) -> None:
     """Apply an edit to the body as it now stands, so that someone else's edit is kept."""
-    card = board.find(which)
-    board.put(replace(card, **_checked({"body": change(card.body)})), kind, text=text)
+    _require_own_text(card := board.find(which))
+    if (body := change(card.body)) != card.body:
+        board.put(replace(card, **_checked({"body": body})), kind, text=text)
+        if card.state == "done" and kind == "appended":
+            board.warnings.append(f"{card.name} is closed. `flowplan board reopen` it for this.")
 
 
 def comment(board: Draft, which: str, text: str) -> None:
@@ -74,7 +84,7 @@ def ping(board: Draft, to: str, text: str) -> None:
     board.note("", "pinged", text=required(text, "A message"), to=[handle(required(to, "A name"))])
 
 
-def remark(board: Draft, which: str, kind: str, **facts: Any) -> None:
+def remark(board: Draft, /, which: str, kind: str, **facts: Any) -> None:
     """A line on the timeline, such as a verification's result."""
     board.put(board.find(which), kind, **facts)
 
@@ -92,12 +102,9 @@ def with_links(card: Card, links: dict[str, str]) -> Card:
 
 
 def block(board: Draft, which: str, by: Sequence[str] = (), reason: str = "") -> None:
-    card, others = board.find(which), [board.find(text) for text in by]
+    others = _may_wait_for(board, card := board.find(which), by)
     if not (others or reason.strip()):
         raise BadInput("Say what blocks it: another card with --by, or a reason.")
-    for other in others:
-        if card.id in _with_all_it_needs(board, other):
-            raise BadInput(f"{other.name} waits for {card.name}, so neither could ever start.")
     ids = list(dict.fromkeys([*card.blocked_by, *(other.id for other in others)]))
     told = ", ".join(filter(None, [*(other.name for other in others), reason.strip()]))
     blocked = replace(card, blocked_by=ids, blocked_for=bounded(reason) or card.blocked_for)
@@ -125,20 +132,22 @@ def restore(board: Draft, which: str) -> None:
         board.put(replace(card, archived=False), "restored")
 
 
-def close_sprint(board: Draft, milestone: str) -> None:
-    """Finished cards leave the milestone. The others carry it forward."""
-    milestone = required(milestone, "A milestone")
+def close_sprint(board: Draft, milestone: str, following: str = "") -> None:
+    """Finished cards leave the milestone. The others keep it, or move to the `following` one."""
+    milestone, following = required(milestone, "A milestone"), one_line(following, "milestone")
     if not (cards := [card for card in board.live() if card.milestone == milestone]):
         raise NotFound(f"No card has the milestone {milestone!r}. See `flowplan board list`.")
-    done = [card for card in cards if is_finished(card)]
-    for card in done:
-        board.keep(replace(card, milestone=""))
+    done = [card.id for card in cards if board.column(card) == "done"]
+    carried = [card.id for card in cards if board.column(card) != "done"]
+    moves = dict.fromkeys(done, "") | dict.fromkeys(carried if following else (), following)
+    for key, to in moves.items():
+        board.keep(replace(board.cards[key], milestone=to))
     board.note(
         "",
         "sprint_closed",
         text=f"{milestone}: {len(done)} of {len(cards)} done",
-        done=[card.id for card in done],
-        carried=[card.id for card in cards if not is_finished(card)],
+        done=done,
+        carried=carried,
     )
 
 
@@ -162,6 +171,12 @@ def required(text: str, what: str) -> str:
     return bounded(text)
 
 
+def one_line(text: str, what: str) -> str:
+    if len(text := " ".join(text.split())) > _LONGEST_LINE:
+        raise BadInput(f"The {what} is over {_LONGEST_LINE} characters. Use the body for more.")
+    return text
+
+
 def priority_of(text: str) -> str:
     word = text.strip().upper()
     if (priority := _PRIORITY_WORDS.get(word, f"P{word.removeprefix('P')}")) not in PRIORITIES:
@@ -170,10 +185,7 @@ def priority_of(text: str) -> str:
 
 
 def _checked(fields: dict[str, str]) -> dict[str, Any]:
-    found = {name: " ".join(value.split()) for name, value in fields.items() if name != "body"}
-    for name, value in found.items():
-        if len(value) > _LONGEST_LINE:
-            raise BadInput(f"The {name} is over {_LONGEST_LINE} characters. Use the body for more.")
+    found = {name: one_line(value, name) for name, value in fields.items() if name != "body"}
     if "title" in found:
         required(found["title"], "A title")
     if "priority" in found:
@@ -187,6 +199,24 @@ def _checked(fields: dict[str, str]) -> dict[str, Any]:
         bounded(fields["body"])
         found["body"] = fields["body"]
     return found
+
+
+def _require_own_text(card: Card) -> None:
+    if card.source:
+        place = "its documents" if card.source == FEATURE else "its TODO.md"
+        raise BadInput(f"The text of {card.name} is in {place}. Edit it there.")
+    if card.verdict:
+        raise Conflict(f"{card.name} was {card.verdict} as it stands. Propose a new decision.")
+
+
+def _may_wait_for(board: Draft, card: Card, named: Sequence[str]) -> list[Card]:
+    others = {other.id: other for other in map(board.find, named)}
+    if card.id in others:
+        raise BadInput(f"{card.name} cannot wait for itself. Name another card.")
+    for other in others.values():
+        if card.id in _with_all_it_needs(board, other):
+            raise BadInput(f"{other.name} waits for {card.name}, so neither could ever start.")
+    return list(others.values())
 
 
 def _with_all_it_needs(board: Draft, card: Card) -> set[str]:

@@ -86,8 +86,7 @@ def details(card: Data) -> str:
 def items(card: Data) -> str:
     return "\n".join(
         f"{item['number']:>3}. [{'x' if item['done'] else ' '}] {item['text']}"
-        + " (HUMAN)" * (item["section"] == "HUMAN")
-        + " (discarded)" * (item["section"] == "DISCARDED")
+        + f"  ({item['section']})" * (item["section"] not in ("", "BOT"))
         for item in card["items"]
     )
 
@@ -146,7 +145,9 @@ def standup(found: Data) -> str:
         + "#" * round(30 * count / max(30, *counts))
         for age, count in zip(reversed(range(len(counts))), counts, strict=True)
     ]
-    return _joined([*parts, decisions(found), "\n".join(["Velocity", *bars]) if bars else ""])
+    return _joined(
+        [*parts, decisions(found), "\n".join(["Velocity", *map(str.rstrip, bars)]) if bars else ""]
+    )
 
 
 def _part(
@@ -168,7 +169,6 @@ def _short_row(card: Data) -> str:
 
 def _gist(card: Data) -> str:
     waits = ", ".join(filter(None, [*card["blocked_by"], _line(card["blocked_for"])]))
-    pr = card["links"].get("pr") and f"PR {card['links'].get('pr_state', 'linked')}"
     notes = [
         card["kind"] if card["kind"] != "task" else "",
         card["area"],
@@ -177,11 +177,17 @@ def _gist(card: Data) -> str:
         f"due {card['due']}" if card["due"] else "",
         card["milestone"],
         f"waits for {waits}" if waits else "",
-        pr,
+        _pull_request(card["links"]),
         "archived" * card["archived"],
     ]
     said = "; ".join(filter(None, notes))
     return f"{card['priority']} {card['title']}" + (f"  ({said})" if said else "")
+
+
+def _pull_request(links: dict[str, str]) -> str:
+    checks = f"checks {links['pr_checks']}" if "pr_checks" in links else ""
+    said = (f"PR {links.get('pr_state', 'linked')}", checks, links.get("pr_review"))
+    return ", ".join(filter(None, said)) if "pr" in links else ""
 
 
 def _claim(claim: Data) -> str:

@@ -134,7 +134,7 @@ def pull(store: Store, board: Draft) -> Data:
     handed = [
         card
         for card in unfinished
-        if card.handoff and me.is_named(card.handoff["to"]) and not card.holder(board.now)
+        if card.handoff and me.is_named(card.assignee) and not card.holder(board.now)
     ]
     apart = {card.id for card in handed}
     mine = (card for card in unfinished if _is_mine(board, card) and card.id not in apart)
@@ -220,6 +220,15 @@ def standup(store: Store, board: Draft, since: float, weeks: int = 0) -> Data:
         },
         **pending(board),
         "velocity": [ages.count(age) for age in reversed(range(weeks))],
+    }
+
+
+def sprint(outcome: Outcome) -> Data:
+    """What `close_sprint` found."""
+    board, (event,) = outcome.board, outcome.events
+    return {
+        part: summaries(board, (board.cards[key] for key in event.get(part, ())))
+        for part in ("done", "carried")
     }
 
 

@@ -125,6 +125,7 @@ def test_status_loads_none_of_the_heavy_libraries(box):
     loaded = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
     assert json.loads(done.stdout)["feature"] == "demo"
     assert not loaded & {"networkx", "git", "jinja2", "rich", "ruamel.yaml", "httpx"}
+    assert "flowplan.board" not in loaded
 
 
 def test_arguments_are_taken_as_people_type_them(box):

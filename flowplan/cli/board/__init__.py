@@ -34,8 +34,9 @@ def _remembered(flag: str, metavar: str, help: str) -> Any:
 @app.callback(invoke_without_command=True)
 def board(
     context: typer.Context,
-    name: Annotated[str, _remembered("--as", "NAME", "Act as this agent. Or FLOWPLAN_AS.")] = "",
-    persona: Annotated[str, _remembered("--persona", "ROLE", "Its role, which is kept.")] = "",
+    # No verb may have a parameter of either name: the parser would take it for these.
+    as_name: Annotated[str, _remembered("--as", "NAME", "Act as this agent. Or FLOWPLAN_AS.")] = "",
+    as_persona: Annotated[str, _remembered("--persona", "ROLE", "Its role, which is kept.")] = "",
     as_json: Json = False,
 ) -> int:
     """One board for people and agents. Alone, show its columns."""

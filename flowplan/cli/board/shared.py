@@ -9,12 +9,14 @@ from typer.main import get_current_context  # type: ignore[attr-defined]
 
 from flowplan.board import view_text, views
 from flowplan.board.store import Outcome, Store, View
+from flowplan.board.views import Data
 from flowplan.cli.output import show, warn
 from flowplan.project.layout import find_project
 
 Id = Annotated[
     str, typer.Argument(metavar="ID", help="A number, an id or its start, or a TODO.md's folder.")
 ]
+Reason = Annotated[str, typer.Argument(metavar="REASON")]
 
 
 def option(metavar: str, help: str, *flags: str) -> Any:
@@ -37,24 +39,40 @@ def for_reader(text: str) -> str:
     return text if sys.stdout.isatty() or not text else view_text.untrusted(text)
 
 
+def warn_of(view: View, as_json: bool) -> None:
+    for notice in () if as_json else view_text.notices(view):
+        warn(notice)
+
+
 def report(
-    view: View, as_json: bool, document: dict[str, Any], text: Callable[[], str], empty: str = ""
+    view: View, as_json: bool, document: Data, text: Callable[[], str], empty: str = ""
 ) -> int:
     """Print a read, and how fresh it is."""
-    if not as_json:
-        for notice in view_text.notices(view):
-            warn(notice)
-    return show(as_json, document | views.freshness(view), lambda: for_reader(text()) or empty)
+    warn_of(view, as_json)
+    return show(as_json, views.freshness(view) | document, lambda: for_reader(text()) or empty)
+
+
+def report_card(
+    card: Data, as_json: bool, head: str, about: Callable[[Data], str] = view_text.row
+) -> int:
+    """`card` is from `views.written`, and `head` is in flowplan's own words."""
+    for warning in () if as_json else card["warnings"]:
+        warn(warning)
+    return show(as_json, card, lambda: f"{head}\n{for_reader(about(card))}")
 
 
 def report_write(
     store: Store, outcome: Outcome, as_json: bool, did: str, which: str = "", *, whole: bool = False
 ) -> int:
     """Print `Claimed #3.` and the card. Give `which` if the write may have changed nothing."""
-    document = views.written(store, outcome, which)
-    if not as_json:
-        for warning in document["warnings"]:
-            warn(warning)
-    head = view_text.did(did, document) if outcome.events else "Nothing needed changing."
-    about = view_text.details if whole else view_text.row
-    return show(as_json, document, lambda: f"{head}\n{for_reader(about(document))}")
+    card = views.written(store, outcome, which)
+    head = view_text.did(did, card) if outcome.events else "Nothing needed changing."
+    return report_card(card, as_json, head, view_text.details if whole else view_text.row)
+
+
+def carry_out(
+    did: str, which: str, as_json: bool, operation: Callable[..., None], /, **facts: Any
+) -> int:
+    """Apply an operation to the card `which`, and print that card."""
+    store = open_store()
+    return report_write(store, store.write(operation, which, **facts), as_json, did, which)

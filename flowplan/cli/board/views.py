@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from flowplan.board import view_text, views
+from flowplan.board import rules, view_text, views
 from flowplan.cli.board.shared import Id, open_store, option, report, split
 from flowplan.cli.options import Json
 from flowplan.cli.output import warn
@@ -85,11 +85,8 @@ def pull(
 ) -> int:
     """Show my handoffs, cards and mentions, and what is overdue or stale."""
     view = (store := open_store()).read()
-    if sync_md:
-        from flowplan.board import rules
-
-        if rules.write(store.project, view.board):
-            warn(f"Wrote the team's rules to {rules.FILE}. Commit it to share them.")
+    if sync_md and rules.write(store.project):
+        warn(rules.WRITTEN)
     found, most = views.pull(store, view.board), 0 if everything else view_text.MOST_ROWS
     empty = "Nothing waits for you. `flowplan board next` takes a card."
     return report(view, as_json, found, lambda: view_text.pull(found, most), empty)
