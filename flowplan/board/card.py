@@ -150,9 +150,10 @@ def blockers(card: Card, cards: Mapping[str, Card]) -> list[Card]:
 
 def _promoted_to(card: Card, cards: Mapping[str, Card]) -> str:
     """The column of the feature that the card became, which may be in someone else's checkout."""
-    if not (slug := card.links.get(FEATURE)):
+    if FEATURE not in card.links:
         return ""
-    feature = cards.get(f"{FEATURE}:{slug}")
+    project, colon, slug = card.links[FEATURE].rpartition(":")  # In a monorepo it names both.
+    feature = cards.get(f"{project}{colon}{FEATURE}:{slug}")
     return feature.outside.column if feature and feature.outside else "doing"
 
 

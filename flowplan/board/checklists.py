@@ -14,25 +14,23 @@ from flowplan.project.files import write_atomic
 
 def add(store: Store, folder: str, title: str = "", tasks: Sequence[str] = ()) -> views.Data:
     """Make `.flowdeck/<folder>/TODO.md`."""
-    top = store.project.root / deck.FOLDER
-    parts = PurePosixPath(folder.strip().removeprefix(f"{deck.FOLDER}/")).parts
-    path = top.joinpath(*parts, "TODO.md")
-    named = parts and all(part[0].isalnum() and part.isprintable() for part in parts)
-    if (
-        not named
-        or "TODO.md" in parts
-        or path.resolve() != top.resolve().joinpath(*parts, path.name)
-    ):
+    project = store.project
+    below = PurePosixPath(folder.strip().removeprefix(f"{deck.FOLDER}/"))
+    path = project.root / deck.FOLDER / below / "TODO.md"
+    plain = below.parts and not below.is_absolute() and below.name != path.name
+    plain = plain and folder.isprintable() and path.resolve() == path  # No link, and no `..`.
+    if not (plain and deck.is_card_folder(project, str(below))):
         raise BadInput(
             f"{folder!r} cannot be a card's folder. Use a name such as payments/refunds."
         )
-    slug = "--".join(parts)
-    if path.exists() or any(card.id == slug for card in deck.cards(store.project)[0]):
+    slug = deck.card_id(project, str(below))
+    taken = store.read(fetch=False).board.cards.get(slug)
+    if path.exists() or (taken and (taken.outside or not taken.source)):
         raise Conflict(f"The card {slug} exists. `flowplan board append` adds to it.")
-    text = f"# {' '.join(title.split()) or parts[-1]}\n\n## {todo.BOT}\n\n## {todo.HUMAN}\n"
+    text = f"# {' '.join(title.split()) or below.name}\n\n## {todo.BOT}\n\n## {todo.HUMAN}\n"
     for task in tasks:
         text = _with_item(text, editing.required(task, "An item"))
-    write_atomic(path, text)
+    write_atomic(path, store.masker.mask(text))
     return _as_it_stands(store, slug)
 
 
@@ -81,7 +79,7 @@ def _pick(items: list[todo.Item], text: str) -> todo.Item:
 def _changed(
     store: Store, which: str, edit: Callable[[str, str], str], kind: str, text: str
 ) -> views.Data:
-    board = store.read(fetch=False).board
+    board, text = store.read(fetch=False).board, store.masker.mask(text)
     try:
         file = board.find(which).file
     except NotFound:  # It may be on the remote's board.
@@ -89,8 +87,7 @@ def _changed(
     if file:
         deck.change(store.project, file, lambda body: edit(body, text))
         return _as_it_stands(store, which)
-    masked = store.masker.mask(text)
-    outcome = store.write(editing.rewrite, which, lambda body: edit(body, masked), kind, text)
+    outcome = store.write(editing.rewrite, which, lambda body: edit(body, text), kind, text)
     return views.written(store, outcome, which)
 
 

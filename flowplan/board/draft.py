@@ -49,6 +49,9 @@ class Draft:
         found = []
         if (digits := text.removeprefix("#")).isdecimal():
             found = [card for card in self.cards.values() if card.num and str(card.num) == digits]
+        # In a monorepo, the id of a file or a feature starts with its project's folder.
+        ending = f":{slug.replace('/', '--')}"
+        found = found or [c for c in self.cards.values() if c.outside and c.id.endswith(ending)]
         if not found and len(text) >= _SHORTEST_PREFIX:
             found = [card for card in self.cards.values() if card.id.startswith(text)]
         if len(found) > 1:

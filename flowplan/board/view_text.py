@@ -59,7 +59,9 @@ def details(card: Data) -> str:
     claim = card["claim"]
     facts = {
         "id": card["id"],
-        "status": card["status"] + ", archived" * card["archived"],
+        "status": card["status"]
+        + ", archived" * card["archived"]
+        + ", local only" * ("local_only" in card),
         **{name: card[name] for name in ("priority", "area", "due", "milestone", "assignee")},
         "claim": claim and _claim(claim),
         "files": claim and ", ".join(claim["files"]),
@@ -179,6 +181,7 @@ def _gist(card: Data) -> str:
         f"waits for {waits}" if waits else "",
         _pull_request(card["links"]),
         "archived" * card["archived"],
+        "local only" * ("local_only" in card),
     ]
     said = "; ".join(filter(None, notes))
     return f"{card['priority']} {card['title']}" + (f"  ({said})" if said else "")

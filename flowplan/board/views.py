@@ -49,7 +49,7 @@ def details(store: Store, board: Draft, which: str) -> Data:
     body = text_of(store, card)
     more = ("author", "created", "updated", "claim", "handoff", "reviewer", "summary", "verdict")
     return {
-        **summary(board, card),
+        **mark_local(store, [summary(board, card)])[0],
         **{name: getattr(card, name) for name in more},
         "parent": board.cards[card.parent].name if card.parent in board.cards else "",
         "blocks": [other.name for other in board.live() if card.id in needs(other)],
@@ -60,6 +60,12 @@ def details(store: Store, board: Draft, which: str) -> Data:
         ],
         "timeline": log(store, board, card.id)["events"],
     }
+
+
+def mark_local(store: Store, cards: list[Data]) -> list[Data]:
+    """Give `local_only` to those whose TODO.md was never pushed."""
+    unpushed = deck.local_only(store.project, (card["source"] for card in cards))
+    return [card | {"local_only": True} if card["source"] in unpushed else card for card in cards]
 
 
 def text_of(store: Store, card: Card) -> str:

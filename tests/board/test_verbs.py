@@ -125,10 +125,18 @@ def test_items_go_to_the_file_or_to_the_board(say, box):
     say("check 1 e", code=2)
 
     (box.root / ".flowdeck/link").symlink_to(box.outside)
-    for folder in ("../up", "/etc/x", "_hidden", "a/../b", "link/x", "''"):
+    for folder in ("../up", "/etc/x", "_hidden", "templates", "a/../b", "link/x", "''"):
         say(f"add {folder}", code=2)
     say("add pay", code=6)
     assert path.read_bytes().decode() == after
+
+
+def test_a_monorepos_file_cards_go_by_their_short_names(say, box, remote, monkeypatch):
+    box.write("apps/web/flow/.flowconfig", "")
+    monkeypatch.chdir(box.root / "apps/web")
+    assert say("add start --task Begin --json")["id"] == "apps/web:start"
+    assert say("claim start --files src --json")["claim"]["files"] == ["apps/web/src"]
+    assert "local only" in say("list")
 
 
 def test_what_others_wrote_reaches_a_pipe_fenced(say):

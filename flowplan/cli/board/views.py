@@ -36,7 +36,7 @@ def list_(
     as_json: Json = False,
 ) -> int:
     """List the cards by column, best first."""
-    view = open_store().read()
+    view = (store := open_store()).read()
     found = views.listing(
         view.board,
         status=split(status),
@@ -48,6 +48,7 @@ def list_(
         overdue=overdue,
         archived=archived,
     )
+    found["cards"] = views.mark_local(store, found["cards"])
     most = 0 if everything else view_text.MOST_ROWS
     empty = "No card matches." if view.board.cards else "No cards yet: `flowplan board create`."
     return report(view, as_json, found, lambda: view_text.columns(found, most), empty)
