@@ -12,6 +12,8 @@ from flowplan.project.files import read_text, write_atomic
 from flowplan.project.layout import Project
 
 LOCAL = "local."  # No slug has a dot, so a review with this name proves nothing for a feature.
+# Runs for the board, of one card and of several. They are not features, and have no documents.
+CARD, CARDS = "card.", "cards."
 FOLDERS = {"discovery": "discovery", "plan": "plans", "review": "reviewed-code"}
 _NAME = re.compile(r"(discovery|plan|review)_(.+?)(_v(\d+))?\.md", re.IGNORECASE)
 _SLUG = re.compile(r"[^\W_][\w-]*")
@@ -51,6 +53,10 @@ def fingerprint(text: str) -> str:
 
 def is_slug(text: str) -> bool:
     return bool(_SLUG.fullmatch(text)) and len(text.encode()) <= _SLUG_BYTES
+
+
+def is_errand(name: str) -> bool:
+    return name.startswith((CARD, CARDS)) and is_slug(name.partition(".")[2])
 
 
 def checked_slug(text: str) -> str:

@@ -18,6 +18,7 @@ def prompt_for(run: Run, phase_id: str, turn: Turn, *, with_brief: bool) -> str:
         progress=progress,
         trouble=progress.trouble,
         final=phase_id == FINAL,
+        quoted=bool(state.errand),
         owner=_owner_of(state, turn) if phase_id == FINAL else None,
     )
     if not with_brief:
@@ -28,6 +29,7 @@ def prompt_for(run: Run, phase_id: str, turn: Turn, *, with_brief: bool) -> str:
         plan=state.plan,
         phase=phase,
         in_place=state.in_place,
+        quoted=bool(state.errand),
         subfolder=str(run.project.prefix).removeprefix("."),
         requirements={
             key: state.requirements[key] for key in phase.covers if key in state.requirements
@@ -44,7 +46,13 @@ def prompt_for(run: Run, phase_id: str, turn: Turn, *, with_brief: bool) -> str:
 
 def _owner_of(state: RunState, turn: Turn) -> str | None:
     tasks = (task for phase in state.plan.phases for task in phase.tasks)
-    return next((f"{task.id}: {task.text}" for task in tasks if task.id in turn.tasks), None)
+    named = (_named(state, task.id, ": ", task.text) for task in tasks if task.id in turn.tasks)
+    return next(named, None)
+
+
+def _named(state: RunState, label: str, separator: str, words: str) -> str:
+    """An errand's words reach an agent only inside a fence."""
+    return label if state.errand else f"{label}{separator}{words}"
 
 
 def _reports(state: RunState, phase_id: str) -> dict[str, str]:
@@ -56,7 +64,7 @@ def _reports(state: RunState, phase_id: str) -> dict[str, str]:
         text = "\n".join(progress.reports)
         if progress.outcome != "done":
             text = "Left out: none of its work is here."
-        reports[f"Phase {other}, {state.phases[other].title}"] = (
+        reports[_named(state, f"Phase {other}", ", ", state.phases[other].title)] = (
             text if len(text) <= room else text[:room] + " [cut]"
         )
     return reports

@@ -32,8 +32,8 @@ def close(run: Run) -> None:
 
 def commit_documents(run: Run, message: str) -> None:
     """With `commit=true`, the feature's documents follow its code."""
-    state, repo, project = run.state, run.repo, run.project
-    if not state.commit or state.settings["share"] == "local":
+    state, project = run.state, run.project
+    if not state.commit or state.settings["share"] == "local" or state.errand:
         return
     names = [".rounds.jsonl", ".gitignore", ".gitattributes"]
     for document in features.documents(project, run.feature):
@@ -41,20 +41,28 @@ def commit_documents(run: Run, message: str) -> None:
         names += [f"{folder}/{document.path.name}" for folder in folders]
     pathspecs = literal(project.prefix / "flow" / name for name in names)
     with run.checkout_lock():
-        if not state.here:
-            top = str(state.top)
-            tree = trees.overlay(repo, top, trees.snapshot(repo), pathspecs)
-            if tree != repo.tree_of(top):
-                top = commits.make(repo, tree, top, message + "\n")
-                run.keep("top", top)
-                run.note("documented", commit=top)
-            if state.kept_on and state.kept_on[1] != top:
-                keep_on_branch(run, top)
-        elif repo.branch() == state.branch:
-            _commit_here(run, pathspecs, message)
+        if state.here:
+            commit_here(run, pathspecs, message)
+        else:
+            tree = trees.overlay(run.repo, str(state.top), trees.snapshot(run.repo), pathspecs)
+            commit_on_branch(run, tree, message)
 
 
-def _commit_here(run: Run, pathspecs: list[str], message: str) -> None:
+def commit_on_branch(run: Run, tree: str, message: str) -> None:
+    """On top of what was delivered there. The caller holds the checkout's lock."""
+    state, top = run.state, str(run.state.top)
+    if tree != run.repo.tree_of(top):
+        top = commits.make(run.repo, tree, top, message + "\n")
+        run.keep("top", top)
+        run.note("documented", commit=top)
+    if state.kept_on and state.kept_on[1] != top:
+        keep_on_branch(run, top)
+
+
+def commit_here(run: Run, pathspecs: list[str], message: str) -> None:
+    """These files as they stand. The caller holds the checkout's lock."""
+    if run.repo.branch() != run.state.branch:
+        return
     for _ in range(2):  # Once more, for a hook that reformats files.
         paths = checkout.uncommitted(run.repo, *pathspecs)
         answer = checkout.commit_paths(run.repo, paths, message) if paths else None
@@ -66,6 +74,8 @@ def _commit_here(run: Run, pathspecs: list[str], message: str) -> None:
 
 def abandon(run: Run) -> list[str]:
     """Drop the unfinished run, if there is one. Returns the refs that keep its work."""
+    if run.errand and not run.unfinished:
+        raise NotFound(f"{run.feature} has no run under way. `flowplan undo` takes one back.")
     if not run.unfinished:
         plan = features.newest(run.project, run.feature, "plan")
         if plan and begun_elsewhere(run, record.history(run.project, run.feature)):
@@ -102,7 +112,8 @@ def undo(run: Run) -> list[str]:
     version = paperwork.version_of(first)
     paperwork.unarchive(run, version)
     paperwork.clear_ticks(run, keep_finished=False, state=first)
-    record.note(run.project, run.feature, "undone", first.id, run=first.id, plan=version)
+    if not first.errand:
+        record.note(run.project, run.feature, "undone", first.id, run=first.id, plan=version)
     if first.here:
         commit_documents(run, f"docs: reopen {run.feature}")
     run.note("undone", runs=[state.id for state in runs])
@@ -113,7 +124,7 @@ def _require_whole_delivery(run: Run) -> None:
     if run.unfinished and run.state.delivering:
         raise Conflict(
             "A delivery was cut short, so part of it may be in your files. "
-            f"Finish it with `flowplan execute-plan {run.feature}`; `flowplan undo` takes it back."
+            f"Finish it with `flowplan {run.again}`; `flowplan undo` takes it back."
         )
 
 

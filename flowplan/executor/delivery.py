@@ -143,12 +143,13 @@ def _halt(run: Run, cause: str, fix: str = "") -> None:
     branch = keep_on_branch(run, commit)
     _notice_result(run)
     run.note("noticed", notices={"blocked_tip": [state.tip]})
+    partial = " --partial" * (state.partial and not state.errand)
     merge = f"`git merge {branch}`"
     way = f"{fix}, or commit and {merge}" if fix else f"Run {merge} and resolve that"
     run.halt(
         Conflict(
             f"Not delivered: {cause}. Nothing was touched; the work is on branch {branch}.\n"
-            f"{way}; then run `flowplan execute-plan {run.feature}{' --partial' * state.partial}`."
+            f"{way}; then run `flowplan {run.again}{partial}`."
         )
     )
 
@@ -156,7 +157,8 @@ def _halt(run: Run, cause: str, fix: str = "") -> None:
 def keep_on_branch(run: Run, commit: str) -> str:
     """Point a branch at the commit. One that the user has moved or checked out is left alone."""
     ours = [state.kept_on for state in run.history if state.kept_on]
-    stem = f"flowplan/{run.feature if features.is_slug(run.feature) else run.state.id}"
+    slug = run.feature.replace(".", "-") if run.errand else run.feature
+    stem = f"flowplan/{slug if features.is_slug(slug) else run.state.id}"
     if run.repo.resolve("refs/heads/flowplan"):
         stem = stem.replace("/", "-")
     for name in itertools.chain([stem], (f"{stem}-{n}" for n in itertools.count(2))):

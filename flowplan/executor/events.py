@@ -9,7 +9,7 @@ from collections.abc import Callable
 from dataclasses import replace
 
 from flowplan.documents.plan import plan_from_dict
-from flowplan.executor.state import FINAL, Progress, Question, RunState, Trouble, Turn
+from flowplan.executor.state import FINAL, Errand, Progress, Question, RunState, Trouble, Turn
 from flowplan.project.journal import Entry
 
 FORMAT = 1  # Journals outlive an upgrade: a change to what a line holds needs a migration.
@@ -39,6 +39,7 @@ def _approved(run: RunState, event: Entry) -> None:
     for name in ("plan_file", "plan_text", "requirements", "inherited", "needs", "order"):
         setattr(run, name, event[name])
     run.settings = event["settings"]
+    run.errand = Errand(**event["errand"]) if event.get("errand") else None
     run.revision += 1
     run.ticked_before |= {
         (phase.title, task.text)

@@ -37,7 +37,8 @@ def after_phase(run: Run, phase_id: str) -> None:
 
 def note(run: Run, kind: str, key: str = "", **facts: object) -> None:
     state = run.state
-    record.note(run.project, run.feature, kind, state.id + key, run=state.id, **facts)
+    if not state.errand:
+        record.note(run.project, run.feature, kind, state.id + key, run=state.id, **facts)
 
 
 def version_of(state: RunState) -> int | None:

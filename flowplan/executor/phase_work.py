@@ -119,7 +119,8 @@ class PhaseWork:
         if reply.handed_back or reply.denied:
             self.run.note("refusals", handed_back=reply.handed_back, denied=reply.denied)
         if not (reply.error or reply.held or reply.question):
-            self._checkpoint(place, "turn_ended", report=tail(reply.text, 1500))
+            room = max(1500, 250 * len(self.run.state.phase(self.id).tasks))
+            self._checkpoint(place, "turn_ended", report=tail(reply.text, room))
         elif self._checkpoint(place, "saved"):
             self._interrupted(reply)
 
@@ -138,7 +139,9 @@ class PhaseWork:
         )
 
     def _documents(self) -> list[str]:
-        return [str(self.run.project.flow)] if self.run.state.in_place else []
+        project, papers = self.run.project, self.run.errand.papers if self.run.errand else []
+        found = [project.flow, *(project.checkout / path for path in papers)]
+        return list(map(str, found)) if self.run.state.in_place else []
 
     def _interrupted(self, reply: Reply) -> None:
         """The turn stays open, so giving it again spends no repair."""

@@ -12,7 +12,7 @@ from flowplan.documents.plan_parser import MAX_BYTES, parse_plan
 from flowplan.executor import furnishing, revision, trust
 from flowplan.executor.revision import Difference
 from flowplan.executor.run import Run
-from flowplan.executor.state import FINAL_COMMANDS
+from flowplan.executor.state import FINAL_COMMANDS, Errand
 from flowplan.executor.summary import begun_elsewhere
 from flowplan.project.errors import BadInput
 from flowplan.project.files import read_text
@@ -33,6 +33,7 @@ class Proposal:
     ticked: set[str] = field(default_factory=set)
     skip: list[str] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
+    errand: Errand | None = None
 
     def __post_init__(self) -> None:
         project = self.run.project
@@ -70,6 +71,10 @@ class Proposal:
         """Whether another process has started, revised or ended the run since this was made."""
         return self._position != self._run_position()
 
+    @property
+    def apart(self) -> bool:
+        return bool(self.errand and self.errand.apart)
+
     def _run_position(self) -> list[tuple[int, str | None]]:
         return [(state.revision, state.ending) for state in self.run.history]
 
@@ -100,7 +105,7 @@ class Proposal:
         shown = render(
             "approval",
             p=self,
-            here=began.here if began else self.settings.worktree_start == "here",
+            here=began.here if began else self.settings.worktree_start == "here" and not self.apart,
             commit=began.commit if began else self.settings.commit,
             waves=[
                 [self.plan.phase(phase_id) for phase_id in wave] for wave in waves.waves(self.plan)
@@ -131,7 +136,7 @@ class Proposal:
 def propose(run: Run, settings: Settings, skip: Sequence[str] = ()) -> Proposal:
     """For the feature's newest plan, or for its unfinished round of fixes."""
     project = run.project
-    if run.unfinished and (run.state.kind == "fix" or run.state.delivered):
+    if run.unfinished and (run.state.kind != "plan" or run.state.delivered):
         return _as_approved(run, settings, skip)
     document = features.newest(project, run.feature, "plan")
     if document is None:
@@ -172,7 +177,7 @@ def changed_settings(run: Run, settings: Settings) -> list[Difference]:
 def _as_approved(run: Run, settings: Settings, skip: Sequence[str]) -> Proposal:
     state = run.state
     copy = (state.plan, state.plan_file, state.plan_text, state.requirements, state.inherited)
-    return Proposal(run, settings, *copy, skip=list(skip))
+    return Proposal(run, settings, *copy, skip=list(skip), errand=state.errand)
 
 
 def _find_done_work(proposal: Proposal, version: int) -> None:

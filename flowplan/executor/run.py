@@ -4,12 +4,11 @@ import os
 import threading
 import time
 from contextlib import AbstractContextManager
-from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 from flowplan.executor import events, rules
-from flowplan.executor.state import RunState
+from flowplan.executor.state import Errand, RunState
 from flowplan.git.repo import Repo, literal
 from flowplan.project import journal
 from flowplan.project.errors import FlowError, LimitReached
@@ -55,6 +54,15 @@ class Run:
     def unfinished(self) -> bool:
         return bool(self.history) and not self.state.ending
 
+    @property
+    def errand(self) -> Errand | None:
+        return self.state.errand if self.history else None
+
+    @property
+    def again(self) -> str:
+        """The command that carries it on, as typed after `flowplan`."""
+        return self.errand.command if self.errand else f"execute-plan {self.feature}"
+
     def note(self, event: str, /, **facts: Any) -> None:
         line = {"v": events.FORMAT, "type": event, "at": time.time(), **facts}
         journal.append(self.folder / "journal.jsonl", line)
@@ -91,12 +99,16 @@ class Run:
         """Held while changing the user's checkout, which all features share."""
         return locked(self.project.git_common / "flowplan" / "checkout.lock")
 
-    @cached_property
+    @property
     def frozen(self) -> list[str]:
-        return literal(self.project.prefix / path for path in _FROZEN)
+        return literal(self._frozen_paths())
 
     def is_frozen(self, path: str) -> bool:
-        return any(Path(path).is_relative_to(self.project.prefix / name) for name in _FROZEN)
+        return any(map(Path(path).is_relative_to, self._frozen_paths()))
+
+    def _frozen_paths(self) -> list[Path]:
+        papers = self.errand.papers if self.errand else []
+        return [*(self.project.prefix / path for path in _FROZEN), *map(Path, papers)]
 
     def scratch(self, *parts: str) -> Path:
         return ignored_folder(self.project.scratch).joinpath(*parts)

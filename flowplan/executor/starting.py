@@ -26,13 +26,15 @@ class Options:
 def begin(proposal: Proposal, options: Options) -> None:
     """The caller owns the run, and has the approval that the proposal needs."""
     run, settings, plan = proposal.run, proposal.settings, proposal.plan
-    features.prepare_folder(run.project, settings.share)
+    if not proposal.errand:
+        features.prepare_folder(run.project, settings.share)
     warnings: list[str] = []
     begins = _beginning(proposal, warnings) if proposal.fresh else None
     if not proposal.fresh:
         _require_same_checkout(run)
     trust.confirm(run.project, proposal.pulled)
-    if begins or proposal.differences or proposal.plan_file != run.state.plan_file:
+    source = (proposal.plan_file, proposal.errand)
+    if begins or proposal.differences or source != (run.state.plan_file, run.state.errand):
         weights = waves.remaining_path(plan)
         run.note(
             "approved",
@@ -42,6 +44,7 @@ def begin(proposal: Proposal, options: Options) -> None:
             plan_text=proposal.plan_text,
             requirements=proposal.requirements,
             inherited=proposal.inherited,
+            errand=proposal.errand and asdict(proposal.errand),
             settings=settings.flat(),
             needs=waves.dependencies(plan),
             order=sorted((phase.id for phase in plan.phases), key=lambda key: -weights[key]),
@@ -74,13 +77,14 @@ def _beginning(proposal: Proposal, warnings: list[str]) -> dict[str, Any]:
         raise Conflict("The checkout is in the middle of a merge. Finish or abort it first.")
     head = repo.resolve("HEAD")
     seen = users_files(repo, head, proposal.ignored)
-    elsewhere = _other_start(run, settings, warnings)
+    elsewhere = _other_start(run, settings, warnings) or (head if proposal.apart else None)
     base = elsewhere or (str(head) if settings.commit else seen)
     left_out = []
     if settings.commit and not elsewhere:
         flow = f"{run.project.prefix / 'flow'}/"
         edits = (change.path for change in trees.changes(repo, base, seen))
-        left_out = [path for path in edits if not path.startswith(flow)]
+        papers = proposal.errand.papers if proposal.errand else []
+        left_out = [path for path in edits if not (path.startswith(flow) or path in papers)]
     if not settings.thread_worktrees:
         _require_fit_for_in_place(elsewhere, left_out)
     run_id = f"{features.slug_for(run.feature)}-{os.urandom(3).hex()}"
@@ -88,7 +92,7 @@ def _beginning(proposal: Proposal, warnings: list[str]) -> dict[str, Any]:
     run.keep("base", base, run_id)
     return {
         "id": run_id,
-        "kind": "plan" if proposal.plan_file else "fix",
+        "kind": "plan" if proposal.plan_file else "errand" if proposal.errand else "fix",
         "checkout": str(run.project.checkout),
         **dict.fromkeys(("start", "base", "tip"), base),
         "head": head,

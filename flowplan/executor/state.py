@@ -35,6 +35,16 @@ class Question:
     task: str | None = None  # None when an agent asked.
 
 
+@dataclass(frozen=True)
+class Errand:
+    """A run that another command has built from other people's text, and keeps the record of."""
+
+    command: str  # What carries it on, as typed after `flowplan`.
+    papers: list[str]  # Files that it was built from. An agent's edits to them are dropped.
+    apart: bool  # It goes onto a branch of its own, wherever it starts.
+    facts: dict[str, Any]  # That command's own.
+
+
 @dataclass
 class Progress:
     """One phase's position."""
@@ -82,7 +92,7 @@ class Progress:
 @dataclass
 class RunState:
     id: str
-    kind: Literal["plan", "fix"]
+    kind: Literal["plan", "fix", "errand"]
     checkout: str
     start: str  # What the feature's work is compared with.
     base: str  # What the next delivery is compared with. Replays and partial deliveries move it.
@@ -103,6 +113,7 @@ class RunState:
     plan_text: str = ""
     requirements: dict[str, str] = field(default_factory=dict)
     inherited: list[str] = field(default_factory=list)  # A fix run keeps its plan's checks.
+    errand: Errand | None = None
     settings: dict[str, Any] = field(default_factory=dict)
     needs: dict[str, list[str]] = field(default_factory=dict)
     order: list[str] = field(default_factory=list)  # Longest remaining path first.

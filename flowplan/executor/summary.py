@@ -76,6 +76,8 @@ def summarize(run: Run) -> dict[str, Any]:
         "deliverable": state.tip != state.base,
         "committed": state.commit,
         "plan": state.plan_file,
+        "again": run.again,
+        "errand": bool(state.errand),
         "branch": state.kept_on[0] if state.kept_on and (state.halt or not state.here) else None,
         "halt": state.halt and mask(state.halt[1], run.project),
         "phases": phases,
@@ -131,12 +133,13 @@ def begun_elsewhere(run: Run, entries: list[Entry]) -> str | None:
 def summary_text(summary: dict[str, Any], *, slash: bool = False) -> str:
     """`slash` words the next commands for Claude Code."""
     feature = summary["feature"]
-    again = f"{'/' if slash else 'flowplan '}execute-plan {feature}"
+    again = f"{'/' if slash else 'flowplan '}{summary['again']}"
     answer = "/flow -{} " if slash else "flowplan {} "
     return render(
         "summary",
         s=summary,
         again=again,
         approve=answer.format("approve") + feature,
+        abandon=answer.format("abandon") + feature,
         reject=answer.format("reject") + feature,
     )

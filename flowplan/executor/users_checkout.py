@@ -15,7 +15,8 @@ def users_files(repo: Repo, head: str | None, ignored: list[str]) -> str:
 def notice_checkout(run: Run) -> None:
     """An agent outside the guard's reach may have written there. That is reported, never reset."""
     state, repo = run.state, run.repo
-    if state.in_place or state.delivering or state.deliveries:
+    apart = state.errand and state.errand.apart  # The user is expected to go on working.
+    if state.in_place or state.delivering or state.deliveries or apart:
         return
     spans = _other_features_deliveries(run)
     delivered = {(c.path, c.blob) for span in spans for c in trees.changes(repo, *span)}

@@ -62,6 +62,11 @@ def waiting_feature(project: Project, text: str | None) -> Standing | None:
     if text:
         return executing.feature_to_run(project, text)
     asking = [one for one in proofs.everything(project) if one.asks]
+    if not (asking or any(one.worked_on_here for one in proofs.in_flight(project))):
+        asking = [one for one in proofs.errands(project) if one.asks]
+        if len(asking) > 1:
+            names = ", ".join(one.feature for one in asking[:20])
+            raise BadInput(f"Several of the board's runs wait: {names}. Name one.")
     if len(asking) == 1:
         return proofs.standing(project, asking[0].feature)
     return proofs.resolve(project, None) if asking or proofs.in_flight(project) else None
@@ -75,10 +80,11 @@ def waiting(one: Standing, phase: str | None = None, branch: str | None = None) 
         if phase and phase not in questions:
             raise BadInput(f"Phase {phase} is not waiting. These are: {', '.join(questions)}.")
         return PhaseQuestions(one, {phase: questions[phase]} if phase else questions)
-    if one.next == "execute-plan" or (one.next == "discovery" and one.plan and not one.delivery):
+    by_hand = one.next == "discovery" and one.plan and not one.delivery
+    if (one.next == "execute-plan" and not one.is_errand) or by_hand:
         proposal = None if ownership.is_driven(one.run) else executing.for_plan(one)
         return proposal if proposal and proposal.needs != "nothing" else None
-    if remembered.get("publishing") and one.delivery:
+    if remembered.get("publishing") and (one.delivery or one.is_errand):
         return publishing.prepare(one, branch)
     return None
 

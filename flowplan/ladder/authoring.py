@@ -13,7 +13,7 @@ from flowplan.executor.run import Run
 from flowplan.ladder import notes, proofs, review
 from flowplan.ladder.assignment import Assignment
 from flowplan.project.errors import BadInput, FlowError
-from flowplan.project.files import read_text, write_atomic
+from flowplan.project.files import ignored_folder, read_text, write_atomic
 from flowplan.project.layout import Project
 from flowplan.project.secrets import mask
 from flowplan.project.settings import load_settings
@@ -26,7 +26,10 @@ _WRITE_IT = " Write it, under exactly that name."
 def hand_out(project: Project, assignment: Assignment) -> None:
     settings, run = load_settings(project), Run(project, assignment.feature)
     run.budget_left(settings.budget_usd)
-    features.prepare_folder(project, settings.share)
+    if features.is_errand(assignment.feature):
+        ignored_folder(project.scratch)
+    else:
+        features.prepare_folder(project, settings.share)
     assignment.path(project).parent.mkdir(parents=True, exist_ok=True)
     if assignment.stamp is None:
         assignment.stamp = assignment.current_stamp(project)
@@ -49,7 +52,9 @@ def complaints(project: Project, assignment: Assignment) -> list[str]:
         return [str(error)]
     if not text.strip():
         return ["It is empty." + _WRITE_IT]
-    return [] if assignment.stage == "discovery" else review.complaints(project, assignment, text)
+    if assignment.stage == "discovery" or features.is_errand(assignment.feature):
+        return []  # An errand's is judged by the command that asked for it.
+    return review.complaints(project, assignment, text)
 
 
 def _of_plan(project: Project, assignment: Assignment) -> list[str]:
@@ -116,5 +121,7 @@ def accept(project: Project, assignment: Assignment) -> dict[str, Any]:
 
 
 def accepted_text(project: Project, result: dict[str, Any], *, slash: bool = False) -> str:
+    if features.is_errand(result["feature"]):
+        return ""
     change = read_plan(project.root / result["path"]).change if "plan" in result else ""
     return render("accepted", r=result, change=change, prefix="/" if slash else "flowplan ")

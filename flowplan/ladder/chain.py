@@ -38,6 +38,7 @@ def start(project: Project, text: str, feature: str | None, *, slash: bool = Fal
         notes.update(one.run, request=text, chain=True)
         return one
     one = proofs.resolve(project, text or feature)
+    proofs.refuse_errand(one)
     if not one.exists:
         raise NotFound(
             f"There is no feature {one.feature}. To start one, describe it in a sentence."
@@ -126,6 +127,7 @@ def instructions(one: Standing) -> str:
     unfinished = authoring.unfinished(one.run)
     if unfinished and not unfinished.written(project):
         return unfinished.prompt
+    proofs.refuse_errand(one)
     if one.exists and (assignment := assignment_for(one, 0)):
         return assignment.prompt
     if one.due == "execute-plan":

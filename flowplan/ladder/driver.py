@@ -32,7 +32,7 @@ from flowplan.ladder.proofs import Standing
 from flowplan.ladder.publishing import Publication
 from flowplan.project.errors import Conflict, Exit, Paused
 from flowplan.project.layout import Project
-from flowplan.project.settings import load_settings
+from flowplan.project.settings import Settings, load_settings
 
 INLINE_DIFF_BYTES = 60_000
 _ASSUME = "No one is here to ask. Make the safest assumption, write it down, and go on."
@@ -100,7 +100,8 @@ class Driver:
         status.write_state(project)
         then_plan |= bool(assignment.facts.get("quick"))
         chained = self.autopilot or then_plan or not name_next
-        self.screen.say(authoring.accepted_text(project, accepted | {"chained": chained}))
+        if told := authoring.accepted_text(project, accepted | {"chained": chained}):
+            self.screen.say(told)
         if then_plan:
             self.write(stages.plan(proofs.standing(project, assignment.feature)))
 
@@ -189,12 +190,14 @@ class Driver:
         with ownership.owning(run):
             if proposal.stale:
                 raise Conflict(f"{run.feature} has moved on meanwhile. Run the command again.")
-            provider_for(
-                self.project, proposal.settings.provider, proposal.settings.commands.get("agent")
-            )
+            self.require_provider(proposal.settings)
             if settled := proposal if approved else self._approval(proposal):
                 starting.begin(settled, options)
-                self._drive(settled.run)
+                self._drive(run)
+                self.sum_up(run)
+
+    def require_provider(self, settings: Settings) -> None:
+        provider_for(self.project, settings.provider, settings.commands.get("agent"))
 
     def _approval(self, proposal: Proposal) -> Proposal | None:
         """The proposal that was approved in the end, if any was."""
@@ -230,7 +233,7 @@ class Driver:
             with self.screen.progress(f"Running {run.feature}", run) as show:
                 self.code = Coordinator(run, self._person, show).drive().code
             if self.code != Exit.PAUSED or not self._ask_now(run):
-                return self.sum_up(run)
+                return
 
     def sum_up(self, run: Run) -> None:
         status.write_state(self.project)

@@ -29,6 +29,7 @@ def feature_to_run(project: Project, text: str | None) -> Standing:
 
 def for_plan(one: Standing, skip: Sequence[str] = ()) -> Proposal | None:
     """None if the plan has been delivered."""
+    proofs.refuse_errand(one)
     if not one.run.unfinished:
         proofs.require(one, "execute-plan")
     if one.delivery:
@@ -53,8 +54,9 @@ def undo(one: Standing) -> dict[str, Any]:
     with ownership.owning(one.run):
         changed = closing.undo(one.run)
     notes.update(one.run, chain=False, publishing=False)
+    source = "work" if one.is_errand else "plan"
     text = (
-        f"{one.feature} is taken back ({len(changed)} files), and its plan is open again. "
+        f"{one.feature} is taken back ({len(changed)} files), and its {source} is open again. "
         f"The work is kept in {one.run.ref('tip')}."
     )
     return {"feature": one.feature, "files": changed, "message": text}

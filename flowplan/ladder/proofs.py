@@ -47,6 +47,11 @@ class Standing:
         return Run(self.project, self.feature)
 
     @property
+    def is_errand(self) -> bool:
+        """A run for the board. It has no rung but that one."""
+        return features.is_errand(self.feature)
+
+    @property
     def worked_on_here(self) -> bool:
         return not self.elsewhere and self.run.folder.exists()
 
@@ -162,6 +167,8 @@ class Standing:
         """The lowest rung without proof, or "done"."""
         if self._unfinished:
             return "execute-plan"
+        if self.is_errand:
+            return "done"
         discovery, plan = self.newest("discovery"), self.newest("plan")
         if not discovery:
             return "discovery"
@@ -203,13 +210,27 @@ def everything(project: Project) -> list[Standing]:
     documents = defaultdict(list)
     for document in features.documents(project):
         documents[document.feature].append(document)
-    local = {path.name for path in project.state.glob("features/*")}
+    local = {name for name in _local_names(project) if not features.is_errand(name)}
     entries = record.milestones(project)
     names = sorted(documents.keys() | local, key=lambda name: (name not in local, name))
     found = (
         Standing(project, name, documents[name], entries[name], name not in local) for name in names
     )
     return [one for one in found if one.exists]
+
+
+def errands(project: Project) -> list[Standing]:
+    """This clone's runs for the board. No command takes one for the feature in flight."""
+    names = filter(features.is_errand, _local_names(project))
+    return [Standing(project, name, [], []) for name in sorted(names)]
+
+
+def open_errands(project: Project) -> list[Standing]:
+    return [one for one in errands(project) if one.asks or one.run.unfinished]
+
+
+def _local_names(project: Project) -> list[str]:
+    return [path.name for path in project.state.glob("features/*")]
 
 
 def in_flight(project: Project) -> list[Standing]:
@@ -243,10 +264,17 @@ def refusal(one: Standing, stage: str) -> str:
 
 
 def require(one: Standing, stage: str) -> None:
+    refuse_errand(one)
     if not (proof := gate(one, stage)).found:
         error = Refused(refusal(one, stage))
         error.facts = proof.as_gate()
         raise error
+
+
+def refuse_errand(one: Standing) -> None:
+    if one.is_errand:
+        step = one.run.again if one.run.unfinished else "board list"
+        raise Refused(f"{one.feature} is the board's, and has no stages. Run `flowplan {step}`.")
 
 
 def named(project: Project, text: str) -> Standing:
@@ -254,6 +282,8 @@ def named(project: Project, text: str) -> Standing:
     if document := features.document_named(text):
         return standing(project, document.feature)
     text = text.strip().removeprefix("@")
+    if features.is_errand(text):
+        return Standing(project, text, [], [])
     if "/" in text or text.endswith(".md") or not text.strip("."):
         raise BadInput(
             f"{text} is not one of a feature's documents. Give a feature's name, or bring a plan "
@@ -273,6 +303,8 @@ def resolve(project: Project, text: str | None) -> Standing:
     if len(flying) > 1:
         names = ", ".join(one.feature for one in flying[:20])
         raise BadInput(f"Several features are in flight: {names}. Name one.")
+    if not flying and (cards := ", ".join(one.feature for one in open_errands(project)[:20])):
+        raise NotFound(f"No feature is in flight. For a run of the board, name it: {cards}.")
     if not flying:
         raise NotFound('No feature is in flight. Start one: `flowplan discovery-plan "..."`.')
     return standing(project, flying[0].feature)
@@ -282,7 +314,12 @@ def last_delivered(project: Project, text: str | None) -> Standing:
     """The feature named, or else the one that this clone delivered last."""
     if text:
         return named(project, text)
-    delivered = [one for one in everything(project) if any(s.deliveries for s in one.run.history)]
+    delivered = [
+        one
+        for one in (*everything(project), *errands(project))
+        # What was played in the background is not what the user last did.
+        if any(s.deliveries and not (s.errand and s.errand.apart) for s in one.run.history)
+    ]
     if not delivered:
         raise NotFound("This clone has delivered nothing yet. See `flowplan status`.")
     latest = max(delivered, key=lambda one: (one.run.folder / "journal.jsonl").stat().st_mtime)

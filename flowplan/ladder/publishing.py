@@ -54,6 +54,10 @@ class Publication:
         lookups = (remotes.remembered, remotes.upstream)
         known = [lookup(repo, own, remote) for lookup in lookups] if own else []
         usable = [name for name in known if name not in (self.trunk, self.remote.default)]
+        last = self.runs[-1]
+        # An errand's branch was made for it. What else would go along is for a person to see.
+        if last.errand and last.kept_on and not (last.here or self.others):
+            usable.append(last.kept_on[0])
         return next(filter(None, [self.asked_for, earlier, *usable]), None)
 
     @cached_property
@@ -166,7 +170,7 @@ def prepare(one: Standing, branch: str | None = None) -> Publication:
     if not runs:
         raise Refused(
             f"{one.feature} is published only from the clone where all its phases and final "
-            f"checks passed. Run `flowplan execute-plan {one.feature}` first."
+            f"checks passed. Run `flowplan {one.run.again}` first."
         )
     if not runs[-1].commit:
         raise BadInput(
@@ -283,6 +287,8 @@ def _open_pull(publication: Publication) -> str:
 def _plan_runs(one: Standing) -> list[RunState]:
     """The run that delivered the newest plan in this clone, and the rounds of fixes after it."""
     runs = [state for state in one.run.history if state.ending == "closed"]
+    if one.is_errand:
+        return runs[-1:] if runs and runs[-1] is one.run.state else []
     plans = [number for number, state in enumerate(runs) if state.kind == "plan"]
     return runs[plans[-1] if plans else 0 :] if one.delivery else []
 
@@ -300,6 +306,8 @@ def _commit_to_push(repo: Repo, state: RunState) -> str:
 
 def _suggestion(publication: Publication) -> str:
     one, own = publication.one, publication.own_branch
+    if one.is_errand and not (last := publication.runs[-1]).here and last.kept_on:
+        own = last.kept_on[0]
     slug = one.feature if features.is_slug(one.feature) else features.slug_for(one.feature)
     if not (pattern := publication.settings.remote_branch_pattern):
         return own or f"flowplan/{slug}"

@@ -7,7 +7,7 @@ import re
 from typing import Any
 
 from flowplan.ladder import notes, proofs
-from flowplan.ladder.proofs import COMMANDS, STAGES, Standing
+from flowplan.ladder.proofs import COMMANDS, STAGES, Standing, open_errands
 from flowplan.project.errors import BadInput
 from flowplan.project.files import read_text, write_atomic
 from flowplan.project.layout import Project
@@ -23,7 +23,7 @@ def of_feature(one: Standing) -> dict[str, Any]:
         "feature": one.feature,
         "next": one.next,
         "command": next_command(one),
-        "proofs": {stage: one.proof(stage)._asdict() for stage in STAGES},
+        "proofs": {stage: one.proof(stage)._asdict() for stage in STAGES if not one.is_errand},
         "phases": _phases(one),
         "note": _note(one),
     }
@@ -42,12 +42,14 @@ def overview(project: Project) -> dict[str, Any]:
     only = meant if len(meant) == 1 else everything if len(everything) == 1 else []
     blank: dict[str, Any] = {"feature": None, "next": None, "phases": []}
     detail = of_feature(proofs.standing(project, only[0].feature)) if only else blank
-    return detail | {"features": listed}
+    errands = [{"feature": e.feature, "command": next_command(e)} for e in open_errands(project)]
+    return detail | {"features": listed, "board_runs": errands}
 
 
 def status_text(report: dict[str, Any], *, slash: bool = False) -> str:
     command = report.get("command")
-    return render("status", s=report, command=command and spelt(command, slash))
+    errands = {e["feature"]: spelt(e["command"], slash) for e in report.get("board_runs", [])}
+    return render("status", s=report, command=command and spelt(command, slash), errands=errands)
 
 
 def _next_or_mend(one: Standing) -> str:
@@ -60,6 +62,8 @@ def _next_or_mend(one: Standing) -> str:
 def next_command(one: Standing) -> str | None:
     if one.asks:
         return f"approve {one.feature}"
+    if one.is_errand:
+        return one.run.again if one.run.unfinished else None
     if one.chained:
         return f"auto {one.feature}"
     if one.due == "discovery" and one.plan:
@@ -71,7 +75,9 @@ def next_command(one: Standing) -> str | None:
 
 def _phases(one: Standing) -> list[dict[str, Any]]:
     runs = [state for state in one.run.history if state.kind == "plan"]
-    if one.run.unfinished or (one.delivery and runs and runs[-1].delivered):
+    runs = one.run.history if one.is_errand else runs
+    delivered = one.delivery or (one.is_errand and runs and runs[-1].ending == "closed")
+    if one.run.unfinished or (delivered and runs and runs[-1].delivered):
         from flowplan.executor.summary import phase_rows
 
         return phase_rows(one.run, None if one.run.unfinished else runs[-1])
@@ -89,6 +95,8 @@ def _phases(one: Standing) -> list[dict[str, Any]]:
 
 
 def _note(one: Standing) -> str | None:
+    if one.run.errand and one.run.state.ending in ("abandoned", "undone"):
+        return f"It was {one.run.state.ending}. To start afresh: flowplan {one.run.again}"
     if one.plan_fault or not (one.entries or one.run.history):
         return one.plan_fault
     from flowplan.executor.summary import begun_elsewhere
@@ -101,6 +109,7 @@ def _note(one: Standing) -> str | None:
 
 def resume_context(project: Project, feature: str | None = None) -> list[dict[str, Any]]:
     flying = [proofs.named(project, feature)] if feature else proofs.in_flight(project)
+    flying += [] if feature else open_errands(project)
     return [_context_or_fault(proofs.standing(project, one.feature)) for one in flying[:5]]
 
 
@@ -121,7 +130,7 @@ def _context(one: Standing) -> dict[str, Any]:
 
     project, discovery = one.run.project, one.newest("discovery")
     decisions = _DECISIONS.findall(read_text(discovery.path)) if discovery else []
-    plan = one.run.state.plan if one.run.unfinished else one.plan
+    plan = one.run.state.plan if one.run.unfinished and not one.is_errand else one.plan
     latest = (one.newest(kind) for kind in ("discovery", "plan", "review"))
     return of_feature(one) | {
         "documents": [project.show(document.path) for document in latest if document],
@@ -155,6 +164,8 @@ def headlines(project: Project) -> list[str]:
 def write_state(project: Project) -> None:
     from flowplan.project.secrets import mask
 
+    if not (project.flow / ".gitignore").exists():  # Only cards have run, and git would list it.
+        return
     text = resume_text(resume_context(project))
     heading = "# State\n\nflowplan rewrites this view; editing it changes nothing.\n\n"
     write_atomic(project.flow / "STATE.md", mask(heading + text, project))

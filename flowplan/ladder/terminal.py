@@ -167,8 +167,7 @@ class Ladder(Driver):
                 if not goes_on:
                     self.code = Exit.FAILED
                     return self.sum_up(one.run)
-                if proposal := executing.for_plan(one):
-                    self.execute(proposal, options)
+                self._resume(one, options)
             case answering.AuthorQuestion():
                 self.write(waiting.answered(yes, message))
             case Proposal() if yes:
@@ -186,6 +185,10 @@ class Ladder(Driver):
                 publishing.decline(one)
                 return self.screen.say(f"Not published. Later: `flowplan publish {one.feature}`.")
         return self._carry_on(one)
+
+    def _resume(self, one: Standing, options: Options) -> None:
+        if proposal := executing.for_plan(one):
+            self.execute(proposal, options)
 
     def _carry_on(self, one: Standing) -> None:
         return self.auto(one) if one.chained else self.after_run(one.feature)
