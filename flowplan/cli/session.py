@@ -9,15 +9,15 @@ from flowplan.project.errors import FlowError
 from flowplan.project.layout import find_project
 
 if TYPE_CHECKING:
-    from flowplan.ladder.terminal import Ladder
+    from flowplan.board.terminal import Table
 
 
-def climb(work: "Callable[[Ladder], object]", as_json: bool, yes: bool = False) -> int:
+def climb(work: "Callable[[Table], object]", as_json: bool, yes: bool = False) -> int:
+    from flowplan.board.terminal import Table
     from flowplan.cli.screen import Terminal
-    from flowplan.ladder.terminal import Ladder
     from flowplan.project.settings import load_settings
 
-    ladder = Ladder(find_project(), Terminal(as_json), yes=yes)
+    ladder = Table(find_project(), Terminal(as_json), yes=yes)
     for warning in load_settings(ladder.project).warnings:
         warn(warning)
     try:
