@@ -76,3 +76,8 @@ def web_address(text: str, source: str) -> Address:
     if bare and address.is_loopback:
         return Address("http", address.host, address.port, address.path)
     return address
+
+
+def page_address(text: str, source: str) -> Address:
+    """Less its query and fragment, which pick a tab or a comment and may hold anything."""
+    return web_address(re.split("[?#]", text)[0], source)

@@ -54,6 +54,7 @@ class Login:
     permission: str
     secret: str = field(default="", repr=False)
     basic: bool = False  # Sent as a password, rather than as a bearer token.
+    site: Address | None = None  # Where a GitHub's web pages are.
 
     @property
     def encoded(self) -> str:
@@ -167,8 +168,8 @@ class Api:
                 return Refused(f"{host} refused {cause}. {login.permission}")
             case 404 | 410:
                 return NotFound(
-                    f"{host} has no such repository or pull request {cause}. "
-                    "Check the address, and that the token can see the repository."
+                    f"{host} has no such repository or item {cause}. "
+                    "Check the address, and that the token can see it."
                 )
             case 409:
                 return Conflict(f"{host} reported a conflict {cause}. Settle it there and retry.")
@@ -244,6 +245,7 @@ class Api:
                 f"{self.host} could not be reached ({cause}). "
                 "Check the connection and run the command again."
             ) from None
+        _log.info("%s %s: %d", method, url, response.status_code)
         link = response.links.get("next", {}).get("url")
         return Reply(
             response.status_code, response.headers, bytes(body), link and urljoin(url, link)
@@ -266,14 +268,16 @@ def _fix_for(explanation: str) -> str:
 
 
 def create_once(find: Callable[[], T | None], create: Callable[[], T], *, unique: bool) -> T:
-    """What `find` finds, or else what `create` makes.
+    """What `find` finds, or else what `create` makes."""
+    return find() or create_or_find(create, find, unique=unique)
 
-    A failed write may have been carried out, or beaten by another, so it is followed by a second
-    look. It is sent again only if the service itself keeps the thing `unique`: a slow first write
-    could still land after that look.
+
+def create_or_find(create: Callable[[], T], find: Callable[[], T | None], *, unique: bool) -> T:
+    """A failed write may have been carried out, or beaten by another, so a look follows it.
+
+    It is sent again only if the service itself keeps the thing `unique`: a slow first write could
+    still land after that look.
     """
-    if found := find():
-        return found
     backoff = iter(_BACKOFF if unique else ())
     while True:
         try:

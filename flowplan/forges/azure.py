@@ -4,7 +4,7 @@ from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 from flowplan.forges.api import Api, Login, TooLarge, create_once, strange_replies
-from flowplan.forges.forge import Pull
+from flowplan.forges.forge import Pull, PullStatus
 from flowplan.forges.patches import file_patch, hunks_between, too_many_files
 from flowplan.forges.text import as_stored, fit_body, fit_title
 from flowplan.project.errors import NotFound, Refused
@@ -45,6 +45,15 @@ class AzureDevOps:
     @strange_replies()
     def pull(self, number: int) -> Pull:
         return self._pull(self._get(f"pullrequests/{number}"))
+
+    @strange_replies()
+    def status(self, number: int) -> PullStatus:
+        data = self._get(f"pullrequests/{number}")
+        pull, votes = self._pull(data), [each.get("vote", 0) for each in data.get("reviewers", [])]
+        ended = "merged" if data["status"] == "completed" else "closed"
+        review = "changes requested" if min(votes, default=0) < 0 else "approved" * any(votes)
+        state = ended if not pull.open else "draft" if pull.draft else "open"
+        return PullStatus(pull.url, state, review=review)
 
     @strange_replies()
     def diff(self, number: int) -> str:

@@ -1,7 +1,7 @@
 """What the rest of flowplan asks of a forge."""
 
 from dataclasses import dataclass
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
 
 @dataclass(frozen=True)
@@ -19,6 +19,13 @@ class Pull:
     from_fork: bool = False  # Then `head` names a branch of some other repository.
 
 
+class PullStatus(NamedTuple):
+    url: str
+    state: str  # open, draft, merged or closed
+    checks: str = ""  # passing, failing or pending, if it has any
+    review: str = ""  # approved, changes requested or review required
+
+
 class Forge(Protocol):
     """One repository on one service. Every method is safe to call again after any failure."""
 
@@ -27,10 +34,12 @@ class Forge(Protocol):
 
     def pull(self, number: int) -> Pull: ...
 
+    def status(self, number: int) -> PullStatus: ...
+
     def diff(self, number: int) -> str:
         """In git's format. A file too large to show is marked as binary, as git itself does."""
 
-    def comment(self, number: int, text: str) -> None:
+    def comment(self, number: int, text: str) -> object:
         """Post the text, unless the conversation already has it."""
 
     def mark_ready(self, number: int) -> None: ...

@@ -4,7 +4,7 @@ import re
 from dataclasses import replace
 
 from flowplan.forges import logins
-from flowplan.forges.addresses import Address, parse_address, web_address
+from flowplan.forges.addresses import Address, page_address, parse_address, web_address
 from flowplan.forges.azure import AzureDevOps
 from flowplan.forges.forge import Forge
 from flowplan.forges.github import GitHub
@@ -12,6 +12,7 @@ from flowplan.forges.logins import variable
 from flowplan.project.errors import BadInput
 
 _NUMBER = re.compile(r"([1-9][0-9]{0,9})(\.diff|\.patch)?")
+_REPOSITORIES = ("GH_REPO", "GITHUB_REPOSITORY", "SYSTEM_COLLECTIONURI")
 _PULL_FORMS = (
     "https://github.com/OWNER/REPO/pull/N or "
     "https://dev.azure.com/ORG/PROJECT/_git/REPO/pullrequest/N"
@@ -44,9 +45,20 @@ def forge_for_remote(url: str) -> Forge:
     )
 
 
+def github_for_remote(url: str) -> GitHub:
+    """For what only GitHub has. Where nothing names a repository, its owner and name are empty."""
+    if not (parse_address(url) or any(map(variable, _REPOSITORIES))):
+        return _github(replace(logins.default_github(), path=("", "")))
+    if not isinstance(forge := forge_for_remote(url), GitHub):
+        raise BadInput(
+            "The remote is on Azure DevOps, and issues and Projects work only with GitHub. "
+            "Make cards with `flowplan board create`; `branch`, `open-pr` and `pr` work on both."
+        )
+    return forge
+
+
 def forge_for_pull(url: str) -> tuple[Forge, int]:
-    # A query or fragment picks a tab or a file, and may hold anything.
-    address = web_address(re.split("[?#]", url)[0], "The pull request")
+    address = page_address(url, "The pull request")
     path = address.path
     for place in range(2, len(path) - 1):
         if number := _NUMBER.fullmatch(path[place + 1]):
@@ -60,7 +72,7 @@ def forge_for_pull(url: str) -> tuple[Forge, int]:
     raise BadInput(f"That is not the address of a pull request. Give {_PULL_FORMS}.")
 
 
-def _github(address: Address, *, pasted: bool = False, fork_owner: str | None = None) -> Forge:
+def _github(address: Address, *, pasted: bool = False, fork_owner: str | None = None) -> GitHub:
     if not (login := logins.github_login(address, pasted=pasted)):
         raise _unknown_host(address)
     if len(address.path) != 2:

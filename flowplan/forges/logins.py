@@ -73,10 +73,10 @@ def github_login(address: Address, *, pasted: bool) -> Login | None:
         token_name = (_CLOUD_TOKENS if cloud else _SERVER_TOKENS)[0]
         sign_in += f", or set GH_HOST={site.netloc} and {token_name}"
     permission = (
-        'Give the token write access to pull requests (the "repo" scope, or '
-        "`pull-requests: write` in Actions), and authorise it for single sign-on if that is in use."
+        'Give the token write access (the "repo" scope, or `pull-requests: write` and '
+        "`issues: write` in Actions), and authorise it for single sign-on if that is in use."
     )
-    return Login(api, f"{sign_in}.", permission, secret=token)
+    return Login(api, f"{sign_in}.", permission, secret=token, site=replace(site, path=()))
 
 
 def _ask_gh(host: str) -> str:

@@ -7,6 +7,8 @@
         theirs = forge.add_pull("fix", {"app.py": "new text"}, draft=True)
         subprocess.run(["flowplan", "review-pr", theirs.url], env=os.environ | forge.env)
 
+        issue = forge.issues.add("It breaks", labels=["bug"])    # GitHub only; see forge_issues
+
         forge.fail("forbidden")                     # every request from now on; see FAULTS
         forge.fail("lost reply", times=1, on="POST")
         forge.recover()
@@ -30,6 +32,8 @@ import time
 from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import parse_qsl, unquote, urlencode, urlsplit
+
+from tests.support.forge_issues import Issues
 
 TOKEN = "dummy-forge-token"
 VARIABLES = """GH_TOKEN GITHUB_TOKEN GH_ENTERPRISE_TOKEN GITHUB_ENTERPRISE_TOKEN GH_HOST GH_REPO
@@ -64,6 +68,10 @@ class StoredPull:
     open: bool = True
     fork: bool = False
     comments: list = field(default_factory=list)
+    merged: bool = False
+    checks: str | None = None  # GitHub's StatusState.
+    reviews: list = field(default_factory=list)  # APPROVED or CHANGES_REQUESTED.
+    decision: str | None = None  # Set where a rule asks for reviews.
 
 
 @dataclass
@@ -80,6 +88,7 @@ class LoopbackForge:
         self.kind, self.remote = kind, remote
         self.pulls, self.requests = [], []
         self.page_size, self.diff_file_limit = 2, 300
+        self.issues = Issues(self)
         self._faults = []
         self._lock = threading.Lock()
 
@@ -114,9 +123,12 @@ class LoopbackForge:
         """Open a pull request, first committing `files` (None deletes one) on a new branch."""
         if files:
             self.commit(head, files, start=base)
-        number = len(self.pulls) + 1
+        number = self.issues.next_number("acme/shop")
         self.pulls.append(StoredPull(number, self.service.pull_url(number), head, base, **fields))
         return self.pulls[-1]
+
+    def pull(self, number):
+        return next((pull for pull in self.pulls if pull.number == int(number)), None)
 
     def commit(self, branch, files, start=None):
         script = f"commit refs/heads/{branch}\ncommitter Dev <dev@example.com> 1 +0000\ndata 1\nx\n"
@@ -183,9 +195,9 @@ class LoopbackForge:
             if match and method == request.method:
                 given = match.groupdict()
                 if "pull" in given:
-                    if not 0 < int(given["pull"]) <= len(self.pulls):
-                        break
-                    given["pull"] = self.pulls[int(given["pull"]) - 1]
+                    given["pull"] = self.pull(given["pull"])
+                    if not given["pull"]:
+                        continue
                 return action(request, **given)
         return service.fault("not found")
 
@@ -211,7 +223,7 @@ class _Handler(BaseHTTPRequestHandler):
         except ConnectionError:  # A client may stop reading a large file.
             pass
 
-    do_POST = do_PATCH = do_GET
+    do_POST = do_PATCH = do_DELETE = do_GET
 
     def log_message(self, *_):
         pass
@@ -239,6 +251,7 @@ class _GitHub:
             ("GET", rf"{root}/issues/(?P<pull>\d+)/comments", self.comments),
             ("POST", rf"{root}/issues/(?P<pull>\d+)/comments", self.comment),
             ("POST", "/api/graphql", self.graphql),
+            *forge.issues.routes,
         ]
 
     def pull_url(self, number):
@@ -359,10 +372,31 @@ class _GitHub:
         return 201, {"id": len(pull.comments), "body": pull.comments[-1]}, {}
 
     def graphql(self, request):
-        assert "markPullRequestReadyForReview" in request.data["query"]
-        self.forge.pulls[int(request.data["variables"]["id"].removeprefix("PR_")) - 1].draft = False
+        query, variables = request.data["query"], request.data["variables"]
+        if "statusCheckRollup" in query:
+            return 200, self.status(**variables), {}
+        if "ProjectV2" in query:
+            return 200, self.forge.issues.projects(query, variables), {}
+        assert "markPullRequestReadyForReview" in query
+        self.forge.pull(variables["id"].removeprefix("PR_")).draft = False
         done = {"markPullRequestReadyForReview": {"pullRequest": {"isDraft": False}}}
         return 200, {"data": done}, {}
+
+    def status(self, owner, name, number):
+        if (owner, name) != ("acme", "shop") or not (pull := self.forge.pull(number)):
+            message = f"Could not resolve to a PullRequest with the number of {number}."
+            error = {"type": "NOT_FOUND", "path": ["repository", "pullRequest"], "message": message}
+            return {"data": {"repository": {"pullRequest": None}}, "errors": [error]}
+        rollup = pull.checks and {"state": pull.checks}
+        shown = {
+            "url": pull.url,
+            "state": "MERGED" if pull.merged else "OPEN" if pull.open else "CLOSED",
+            "isDraft": pull.draft,
+            "reviewDecision": pull.decision,
+            "latestOpinionatedReviews": {"nodes": [{"state": state} for state in pull.reviews]},
+            "commits": {"nodes": [{"commit": {"statusCheckRollup": rollup}}]},
+        }
+        return {"data": {"repository": {"pullRequest": shown}}}
 
 
 class _Azure:
@@ -435,7 +469,8 @@ class _Azure:
     def show(self, pull, description_limit=None):
         shown = {
             "pullRequestId": pull.number,
-            "status": "active" if pull.open else "abandoned",
+            "status": "completed" if pull.merged else "active" if pull.open else "abandoned",
+            "reviewers": [{"vote": 10 if said == "APPROVED" else -10} for said in pull.reviews],
             "createdBy": {"displayName": pull.author.title(), "uniqueName": pull.author},
             "title": pull.title,
             "sourceRefName": f"refs/heads/{pull.head}",
