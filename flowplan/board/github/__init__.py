@@ -1,0 +1,1 @@
+"""Cards and their issues, branches and pull requests."""

@@ -1,0 +1,24 @@
+"""The forge that this repository belongs to."""
+
+from flowplan.executor.ownership import refuse_agents
+from flowplan.forges.github import GitHub
+from flowplan.forges.locate import github_for_remote
+from flowplan.git import remotes
+from flowplan.git.repo import Repo
+from flowplan.ladder.chain import require_confirmed
+from flowplan.project.layout import Project
+from flowplan.project.settings import load_settings
+
+
+def remote_url(project: Project) -> str:
+    return remotes.url(Repo(project.checkout), load_settings(project).remote) or ""
+
+
+def github(project: Project) -> GitHub:
+    return github_for_remote(remote_url(project))
+
+
+def require_person(project: Project, action: str, yes: bool) -> None:
+    """Before anything is published."""
+    refuse_agents(project, action)
+    require_confirmed(project, yes, ("remote",))
