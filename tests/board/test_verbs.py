@@ -191,6 +191,9 @@ def test_verify_exits_as_its_command_and_keeps_the_output_local(box, tmp_path):
     assert "A project." in other.run("logs", str(card["run"]))
     assert "A project." not in other.git("log", "-p", "flowplan/board")
 
+    other.shell(["sh", "-c", "flowplan board verify 1 --cmd 'seq 100000' | head -1"])
+    assert other.json("board", "show", "1")["timeline"][-1]["passed"]
+
 
 def test_sharing_asks_first_and_then_offline_is_told(say, box, remote):
     say("create Card")

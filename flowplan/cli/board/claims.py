@@ -1,5 +1,6 @@
 """Taking, finishing and passing on cards."""
 
+import os
 import posixpath
 import sys
 from pathlib import Path
@@ -149,8 +150,11 @@ def verify(
 
     def echo(chunk: bytes, errors: bool) -> None:
         stream = sys.stderr if errors or as_json else sys.stdout
-        stream.buffer.write(chunk)
-        stream.buffer.flush()
+        try:
+            stream.buffer.write(chunk)
+            stream.buffer.flush()
+        except BrokenPipeError:  # After `| head` the tests go on, or they would read as failed.
+            os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
 
     card = verifying.verify(open_store(), which, cmd, Caller(source="cli", echo=echo), yes=yes)
     head = view_text.did(f"{'Passed' if card['passed'] else 'Failed'}, and noted on", card)
