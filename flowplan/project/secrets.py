@@ -200,7 +200,10 @@ def _env_secrets(project: Project) -> Iterator[tuple[str, str]]:
     for name in _LOGINS:
         if len(login := os.environ.get(name, "")) >= 8 and login not in MASK:
             yield name, login
-    for folder in {project.root, *_upper_folders(project.checkout, _ENV_DEPTH)}:
+    # A linked worktree shares its history and its board with the main one.
+    main = project.git_common.parent if project.git_common.name == ".git" else project.checkout
+    near = (_upper_folders(top, _ENV_DEPTH) for top in {project.checkout, main})
+    for folder in {project.root}.union(*near):
         for path in sorted(folder.glob(".env*")):
             if not (is_env_file(path.name) and path.is_file()):
                 continue

@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from flowplan.project.layout import Project
+from flowplan.project.layout import Project, find_project
 from flowplan.project.secrets import MASK, find_credentials, mask
 
 # Samples are put together here, so that no scanner takes this file for a leak.
@@ -139,3 +139,9 @@ def test_masking_twice_changes_nothing(project):
 def test_long_repetitive_text_gets_through(project, piece):
     text = piece * (200_000 // len(piece))
     assert mask(text, project) == text
+
+
+def test_a_linked_worktree_knows_the_main_checkouts_env_file(box, tmp_path):
+    box.write(".env", "DB_PASSWORD=swordfish-in-main\n")
+    box.git("worktree", "add", "-q", tmp_path / "linked")
+    assert mask("got swordfish-in-main", find_project(tmp_path / "linked")) == "got [masked]"
