@@ -15,7 +15,7 @@ APPROVE, NOT_NOW = "Approve", "Not now"
 _PAGE_CHARACTERS, _PAGE_LINES, _PAGES_AT_ONCE = 1700, 34, 4
 
 
-def pages(text: str) -> list[str]:
+def pages(text: str, *, revisable: bool = True) -> list[str]:
     """Split to fit the dialog. Nothing is cut, since all of it is being approved."""
     found = [""]
     for line in text.strip().splitlines():
@@ -23,7 +23,7 @@ def pages(text: str) -> list[str]:
             if len(found[-1] + part) >= _PAGE_CHARACTERS or found[-1].count("\n") >= _PAGE_LINES:
                 found.append("")
             found[-1] += part + "\n"
-    ask = "Approve{}? To send it back for a new version, type what should change."
+    ask = "Approve{}?" + " To send it back for a new version, type what should change." * revisable
     return [
         f"{page}\n" + ask.format(f" part {number} of {len(found)}" if found[1:] else "")
         for number, page in enumerate(found, 1)
@@ -34,9 +34,10 @@ def write_question(session: Session) -> Answer:
     with session.changing():
         session.data["approval"]["asked"] = True
         shown = session.data["approval"]["pages"][:_PAGES_AT_ONCE]
+    skipping = "" if "job" in session.data else ". /execute-plan --skip N leaves a phase out"
     options = [
         {"label": APPROVE, "description": "Run these phases and their checks"},
-        {"label": NOT_NOW, "description": "Run nothing. /execute-plan --skip N leaves a phase out"},
+        {"label": NOT_NOW, "description": f"Run nothing{skipping}"},
     ]
     questions = [
         {"question": page, "header": "Plan", "multiSelect": False, "options": options}

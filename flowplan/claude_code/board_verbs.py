@@ -30,7 +30,7 @@ def answer(session: Session, text: str) -> Say | None:
     given = Arguments(words, "--as --persona")
     verb = "".join(given.operands[:1])
     session.take_offer()  # A "do it" now means the card, and not a plan that was offered before.
-    if not {"--help", "-help", "-h"}.intersection(words):
+    if not typed.wants_help(text):
         if verb in PLAYED:
             return None
         if verb in _LONG and (not _LONG[verb] or given.has(_LONG[verb])):

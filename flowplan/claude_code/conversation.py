@@ -36,7 +36,7 @@ _REMINDERS = 2
 def handle(event: Event, session: Session) -> Answer | None:
     name = event["hook_event_name"]
     with session.changing():
-        unseen = session.data.get("unseen", "")
+        unseen, of_cards = session.data.get("unseen", ""), "job" in session.data
         say = _move_on(event, Steps(session))
         if not session.attended:
             say = _with_unseen(say, unseen, session)
@@ -48,7 +48,7 @@ def handle(event: Event, session: Session) -> Answer | None:
     say = say._replace(user=with_slash_commands(say.user))
     if name == "UserPromptExpansion":
         return say.answer(name)
-    return _with_words_for_model(say, session, name).answer(name)
+    return _with_words_for_model(say, session, name, of_cards).answer(name)
 
 
 def _move_on(event: Event, steps: Steps) -> Say:
@@ -77,13 +77,18 @@ def _with_unseen(say: Say, unseen: str, session: Session) -> Say:
     return everything if say.user and not waits else say
 
 
-def _with_words_for_model(say: Say, session: Session, event: str) -> Say:
+def _with_words_for_model(say: Say, session: Session, event: str, of_cards: bool) -> Say:
     """With no screen, the model's last message is all that anyone sees."""
     if say.model or not say.user or (event == "Stop" and session.attended):
         return say
     seen = "The user has seen it: add one line at most" if session.attended else "Repeat it whole"
+    report = say.user
+    if of_cards:
+        from flowplan.board.view_text import untrusted
+
+        report = untrusted(report)
     return Say(
-        say.user, f"flowplan's report follows. {seen}, do nothing else, and stop.\n\n{say.user}"
+        say.user, f"flowplan's report follows. {seen}, do nothing else, and stop.\n\n{report}"
     )
 
 

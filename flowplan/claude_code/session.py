@@ -19,6 +19,8 @@ from flowplan.project.locks import locked
 #           `tentative`, with the time, if autopilot only guesses that a prompt asked for a feature
 # approval  a plan that waits for the dialog's answer
 # run       the feature whose run this conversation drives, with its agents' `calls` and `strikes`
+# job       the board's play, flash or turn that it carries, with the typed `yes`, and the
+#           process id of the `keeper` of its claims
 # chain     the feature under autopilot
 # unseen    what a user with no screen has not been told yet
 # busy      set while a hook moves the ladder on, so the next one can tell if it was cut short

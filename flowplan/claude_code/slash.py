@@ -50,7 +50,10 @@ def _write(steps: Steps, assignment: Assignment, request: str, yes: bool) -> Say
 
 
 def _discovery(steps: Steps, text: str) -> Say:
-    request, feature, yes = typed.request(text)
+    return _discover(steps, *typed.request(text))
+
+
+def _discover(steps: Steps, request: str, feature: str | None, yes: bool) -> Say:
     one = stages.feature_for(steps.project, request, feature)
     can_ask = steps.session.attended and not load_settings(steps.project).autopilot
     return _write(steps, stages.discovery(one, request, can_ask=can_ask), request, yes)
@@ -64,11 +67,43 @@ def _plan(steps: Steps, text: str) -> Say:
 def _execute(steps: Steps, text: str) -> Say:
     flags = Flags("execute-plan", switches="yes dry-run partial", values="skip hint").read(text)
     one = executing.feature_to_run(steps.project, " ".join(flags.words))
+    if one.is_errand and not flags.dry_run:
+        return _card_run(steps, one, " ".join(flags.hint), flags.skip, yes=flags.yes)
     if flags.dry_run:
         proposal = executing.for_plan(one, flags.skip)
         return Say(proposal.text() if proposal else executing.already_delivered(one))
     wanted = {"skip": flags.skip, "partial": flags.partial, "hint": " ".join(flags.hint)}
     return steps.execute({"feature": one.feature, **wanted}, yes=flags.yes)
+
+
+def _board(steps: Steps, text: str) -> Say:
+    """The verbs that need a model. `board_verbs` has answered the others."""
+    from flowplan.board import jobs
+    from flowplan.claude_code import playing
+
+    job, yes = playing.typed_job(text)
+    steps.session.seen_file.unlink(missing_ok=True)
+    if job.verb != "promote":
+        return playing.start(steps, job, yes=yes)
+    step = jobs.next_step(steps.project, job, slash=True)
+    if isinstance(step, jobs.Ended):
+        return Say(step.text)
+    assert isinstance(step, jobs.Promotion)
+    told = Say(f"{job.card} is now the feature {step.feature}.")
+    return told.then(_discover(steps, step.request, step.feature, yes))
+
+
+def _card_run(
+    steps: Steps, one: proofs.Standing, hint: str, skip: list[str], **consent: bool
+) -> Say:
+    """Carry on with a run of the board, which one of the ladder's commands has named."""
+    from flowplan.board import jobs
+    from flowplan.claude_code import playing
+
+    if not (job := jobs.of_run(steps.project, one.feature)):
+        raise NotFound(f"{one.feature} has no unfinished run. See /board list.")
+    job.hint, job.skip = hint, skip
+    return playing.start(steps, job, **consent)
 
 
 def _review(steps: Steps, text: str) -> Say:
@@ -164,12 +199,17 @@ def _act(steps: Steps, verb: str, text: str) -> Say:
     steps.require_idle()
     flags = Flags("flow", switches="yes", values="branch").read(text)
     name = " ".join(flags.words)
-    if verb == "abandon":
-        return Say(executing.abandon(executing.feature_to_run(steps.project, name))["message"])
-    one = proofs.last_delivered(steps.project, name)
-    if verb == "undo":
-        return Say(executing.undo(one)["message"])
-    return steps.publish(publishing.prepare(one, "".join(flags.branch[-1:])), approved=flags.yes)
+    find = executing.feature_to_run if verb == "abandon" else proofs.last_delivered
+    one = find(steps.project, name)
+    if verb == "publish":
+        publication = publishing.prepare(one, "".join(flags.branch[-1:]))
+        return steps.publish(publication, approved=flags.yes)
+    result = executing.undo(one) if verb == "undo" else executing.abandon(one)
+    if one.is_errand:
+        from flowplan.board import jobs
+
+        jobs.taken_back(steps.project, one.feature, undone=verb == "undo")
+    return Say(result["message"])
 
 
 def _answer(steps: Steps, yes: bool, text: str) -> Say:
@@ -177,6 +217,9 @@ def _answer(steps: Steps, yes: bool, text: str) -> Say:
     message = " ".join(flags.message)
     one = answering.waiting_feature(steps.project, " ".join(flags.words))
     waiting = one and answering.waiting(one, "".join(flags.phase[-1:]), "".join(flags.branch[-1:]))
+    if yes and one and one.is_errand and not waiting:  # A check on its card may have changed.
+        steps.require_idle()
+        return _card_run(steps, one, message, [], approved=flags.yes)
     if not (one and waiting):
         return _confirm_settings(steps, yes, flags.yes)
     if isinstance(waiting, answering.PhaseQuestions) and steps.data.get("run") == one.feature:
@@ -188,6 +231,8 @@ def _answer(steps: Steps, yes: bool, text: str) -> Say:
     match waiting:
         case answering.PhaseQuestions():
             if waiting.answer(yes, message):
+                if one.is_errand:
+                    return _card_run(steps, one, "", [])
                 return steps.execute({"feature": one.feature})
             steps.let_go()
             return Say(summary_text(summarize(one.run), slash=True))
@@ -225,4 +270,5 @@ _COMMANDS: dict[str, Callable[[Steps, str], Say]] = {
     "review-pr": _review_pull,
     "resume-work": _resume,
     "flow": _flow,
+    "board": _board,
 }

@@ -27,6 +27,7 @@ from flowplan.ladder.publishing import Publication
 from flowplan.project.errors import Conflict, Exit, FlowError, Paused
 
 INLINE_DIFF_BYTES = 4_000
+_NOT_APPROVED = "The user did not approve, so nothing runs. Say so, and stop."
 _AFTER = {
     "discovery": "Sum the discovery up briefly, ask whether to write the plan now, and stop.",
     "create-plan": "Walk the user through the change briefly: today, after, and the waves. "
@@ -53,7 +54,11 @@ class Steps:
 
     def let_go(self) -> None:
         """This conversation is no longer in the middle of anything."""
-        if feature := self.data.get("run"):
+        if "job" in self.data:
+            from flowplan.claude_code import playing  # Only a card's run loads the board.
+
+            playing.let_go(self)
+        elif feature := self.data.get("run"):
             ownership.release(Run(self.project, feature))
         if writing := self.data.get("writing"):
             authoring.leave(self.project, Assignment(**writing))
@@ -92,6 +97,8 @@ class Steps:
             return Say(model=authoring.send_back(assignment, found))
         result = authoring.accept(self.project, assignment)
         self.session.forget("writing", "bounds", "tries", "loose", "judged")
+        if "job" in self.data:
+            return self._carry_job_on()
         status.write_state(self.project)
         chained = "chain" in self.data or bool(assignment.facts.get("quick"))
         told = authoring.accepted_text(self.project, result | {"chained": chained}, slash=True)
@@ -116,9 +123,12 @@ class Steps:
             return Say(executing.already_delivered(one)).then(self._after_run(one.feature))
         if approved or known or executing.is_approved(proposal, yes):
             return self._begin(proposal, wanted)
+        return self.ask_approval(proposal, wanted)
+
+    def ask_approval(self, proposal: Proposal, wanted: dict[str, Any]) -> Say:
         if not self.session.attended:
             raise Paused(f"{proposal.text()}\n{executing.paused(proposal, slash=True)}")
-        pages = approval.pages(proposal.text())
+        pages = approval.pages(proposal.text(), revisable="job" not in self.data)
         self.data["approval"] = {"wanted": wanted, "digest": proposal.digest(), "pages": pages}
         return Say(model=approval.ASK)
 
@@ -134,13 +144,18 @@ class Steps:
         if said == approval.APPROVE and pending["pages"]:
             return Say(model=approval.ASK)
         self.session.forget("approval")
+        if "job" in self.data:
+            if said == approval.APPROVE:
+                return self._carry_job_on(pending["digest"])
+            self.let_go()
+            return Say(model=_NOT_APPROVED)
         if said == approval.APPROVE:
             proposal, _ = self._proposal(wanted)
             same = proposal is not None and proposal.digest() == pending["digest"]
             return self.execute(wanted, approved=same)
         self.session.forget("chain")
         if said == approval.NOT_NOW or "fix" in wanted:
-            return Say(model="The user did not approve, so nothing runs. Say so, and stop.")
+            return Say(model=_NOT_APPROVED)
         return self.write(stages.plan(proofs.standing(self.project, wanted["feature"]), said))
 
     def _begin(self, proposal: Proposal, wanted: dict[str, Any]) -> Say:
@@ -163,16 +178,26 @@ class Steps:
         if isinstance(step, rules.Start):
             status.write_state(self.project)
             return Say(model=dispatch.instructions(run, step.phases, self.session.attended))
-        ownership.release(run)
         self.session.forget("run", "calls", "strikes", "reminders")
+        if "job" in self.data:
+            return self._carry_job_on()
+        ownership.release(run)
         status.write_state(self.project)
         told = Say(summary_text(summarize(run), slash=True))
         if step.code != Exit.OK:
             self.session.forget("chain")
             return told
+        return self.after(told, run.feature)
+
+    def _carry_job_on(self, seen: str = "") -> Say:
+        from flowplan.claude_code import playing
+
+        return playing.carry_on(self, seen=seen)
+
+    def after(self, told: Say, feature: str) -> Say:
         try:
             return told.then(
-                self.follow_chain() if "chain" in self.data else self._after_run(run.feature)
+                self.follow_chain() if "chain" in self.data else self._after_run(feature)
             )
         except FlowError as error:  # The run's summary still stands.
             self.let_go()

@@ -17,7 +17,7 @@ class Flags(argparse.ArgumentParser):
         super().__init__(command, add_help=False, allow_abbrev=False)
         self.add_argument("words", nargs="*")
         for name in switches.split():
-            self.add_argument(f"--{name}", action="store_true")
+            self.add_argument(f"--{name}", *(["-y"] if name == "yes" else []), action="store_true")
         for name in values.split():
             self.add_argument(
                 f"--{name}", *(["-m"] if name == "message" else []), action="append", default=[]
@@ -31,8 +31,10 @@ class Flags(argparse.ArgumentParser):
 
 
 def words(text: str) -> list[str]:
+    """As a shell would part them, except that the apostrophe of "it's" is no quote."""
     try:
-        return shlex.split(text)
+        parts = shlex.split(re.sub(r"(?<=\w)'(?=\w)", "\0", text))
+        return [part.replace("\0", "'") for part in parts]
     except ValueError:
         raise BadInput(
             'A quote is not closed. Put text with an apostrophe in "double quotes".'

@@ -5,7 +5,7 @@ import pytest
 from flowplan.board import claims, editing
 from flowplan.board.sharing import share
 from flowplan.board.store import Store
-from flowplan.claude_code import board_verbs, greeting
+from flowplan.claude_code import board_verbs, greeting, typed
 from flowplan.claude_code.answers import CONTEXT_LIMIT
 from flowplan.claude_code.session import Session
 from flowplan.project.layout import find_project
@@ -52,6 +52,10 @@ def test_only_the_user_approves(box, model, claude):
 
     claude.run(box.root, "/board approve 1")
     assert box.json("board", "show", "1")["verdict"] == "approved"
+
+
+def test_an_apostrophe_inside_a_word_is_text():
+    assert typed.words("it's Ann's 'two words'") == ["it's", "Ann's", "two words"]
 
 
 def test_what_the_model_is_shown_fits_and_is_shown_once(store, project):
