@@ -171,15 +171,12 @@ def _read(text: str) -> Reading:
     card = todo.parse(text)
     work = card.open(todo.BOT)
     ticked = any(item.section in (todo.BOT, todo.HUMAN, todo.DISCARDED) for item in card.items)
-    hidden = card.unclosed is not None
-    waits = card.open(todo.HUMAN) or hidden
-    return Reading(
-        card.title,
-        "todo" if work else "blocked" if waits else "done" if ticked else "todo",
-        card.depends,
-        [item.key for item in work],
-        "" if card.unclosed is None else todo.unclosed_notice(card.unclosed),
-    )
+    problem = "" if card.unclosed is None else todo.unclosed_notice(card.unclosed)
+    if card.items and not (ticked or problem) and todo.BOT not in card.sections:
+        problem = "None of its items is under `## BOT` or `## HUMAN`. Add those headings."
+    waits = card.open(todo.HUMAN) or problem
+    column = "todo" if work else "blocked" if waits else "done" if ticked else "todo"
+    return Reading(card.title, column, card.depends, [item.key for item in work], problem)
 
 
 class _Names:

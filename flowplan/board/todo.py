@@ -94,10 +94,10 @@ def parse(text: str) -> Todo:
                 sections[part] = range(number, end)
             bullet, in_item = None, False
         elif bullet is not None and indent >= bullet + (2 if box else 1):
-            pass
+            pass  # It is part of that entry.
         elif (box or _BULLET.match(words)) and indent < 4:
             said = " ".join(line[box.end() :].split()) if box else ""
-            bullet, in_item = indent, False
+            bullet, in_item = indent // 2 * 2, False  # One stray space is no indent.
             if box and said and (not box["mark"] or box["mark"] in DONE_MARKS):
                 seen[section, said] += 1
                 key = hashlib.sha256(f"{section} {said} {seen[section, said]}".encode()).hexdigest()
@@ -145,7 +145,8 @@ def _front(lines: list[str]) -> tuple[range, int]:
     if lines[top : top + 1] == ["---"] and "---" in lines[top + 1 :]:
         end = lines.index("---", top + 1)
         # Or else they are two rules, with some of the card between them.
-        if not any(_KNOWN_NAME.match(line) for line in lines[top:end] if line.startswith("##")):
+        headings = (line for line in lines[top:end] if line.startswith("##"))
+        if not any(map(_KNOWN_NAME.match, headings)) and not any(map(CHECKBOX.match, lines[:end])):
             return range(top + 1, end), end + 1
     end = next((n for n in range(top, len(lines)) if not _BARE_FIELD.match(lines[n])), len(lines))
     return (range(top, end), end) if end > top else (range(0), 0)

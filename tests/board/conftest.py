@@ -38,3 +38,9 @@ def pair(store, clone):
     """The stores of two clones that share a board."""
     share(store, lambda question: None)
     return store, Store(find_project(clone("other").root))
+
+
+@pytest.fixture
+def store_in():
+    """A new store, as the next command in that folder would open."""
+    return lambda folder, name="": Store(find_project(folder), name)
