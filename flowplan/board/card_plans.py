@@ -32,9 +32,14 @@ class Played:
     """A card as its run took it."""
 
     file: str
+    name: str
     asked_for: str
     phase: str = ""  # None of its own, if every item is a duplicate.
     tasks: dict[str, str] = field(default_factory=dict)  # An item's key, and its task's id.
+
+    @classmethod
+    def of(cls, one: Reading, phase_id: str = "") -> "Played":
+        return cls(one.card.file, one.card.name, one.asked_for, phase_id)
 
 
 @dataclass
@@ -55,7 +60,7 @@ class Facts:
         """Each duplicate's key, the task and the card that do its work, and the reason."""
         for key, (other, twin, reason) in self.deal.twins.get(card_id, {}).items():
             if task := self.cards[other].tasks.get(twin):
-                yield key, task, other, reason
+                yield key, task, self.cards[other].name, reason
 
     def as_data(self) -> dict[str, Any]:
         return asdict(self)
@@ -82,6 +87,12 @@ def shown(store: Store, one: Reading) -> str:
     return "\n\n".join(filter(None, [title, one.context, *remarks]))
 
 
+def whole(store: Store, card: Card) -> str:
+    """With its open items."""
+    one = reading_of(store, card)
+    return render("board/whole", card=shown(store, one), chores=one.chores)
+
+
 def guidance(store: Store) -> str:
     path = store.project.root / deck.FOLDER / "AGENT.md"
     notes = read_text(path, _NOTES_BYTES).strip() if path.is_file() else ""
@@ -99,7 +110,7 @@ def build(store: Store, run: Run, facts: Facts, readings: dict[str, Reading]) ->
             continue
         tasks: list[Task] = []
         for one in hand:
-            played = facts.cards[one.card.id] = Played(one.card.file, one.asked_for, phase_id)
+            played = facts.cards[one.card.id] = Played.of(one, phase_id)
             for chore in _open(deal, [one]):
                 played.tasks[chore.key] = task_id = f"{phase_id}.{len(tasks) + 1}"
                 tasks.append(Task(task_id, chore.text, verify=chore.verify, details=chore.details))
@@ -108,7 +119,7 @@ def build(store: Store, run: Run, facts: Facts, readings: dict[str, Reading]) ->
         needed = tuple(str(other + 1) for other in deal.needs[at])
         phases.append(Phase(phase_id, title, tuple(tasks), needed, notes=notes))
     for key in deal.twins.keys() - facts.cards.keys():
-        facts.cards[key] = Played(readings[key].card.file, readings[key].asked_for)
+        facts.cards[key] = Played.of(readings[key])
     if run.feature != TURN:
         return Plan(phases[0].title, tuple(phases), guidance(store))
     last, ids = str(len(phases) + 1), tuple(phase.id for phase in phases)

@@ -79,8 +79,3 @@ def _words(line: Line) -> str:
 
 def _check(lines: list[Line]) -> str | None:
     return join_checks([check.command for line in lines for check in line.checks if check.command])
-
-
-def defused(words: str) -> str:
-    """A model's words, fit to stand on a card: they open no check and hide nothing."""
-    return re.sub(r"(?i)<(?=/?verify|!--)", "&lt;", words)

@@ -3,7 +3,7 @@
 import re
 import textwrap
 
-from flowplan.board import chores, todo
+from flowplan.board import quoting, todo
 
 _MOST_QUESTIONS, _MOST_CHARACTERS = 10, 8000
 _HEADING = re.compile(r"^#+\s*\W*(comments|questions)\W*$", re.I | re.M)
@@ -12,7 +12,7 @@ _BULLET = re.compile(r"^(?:[-*+]|\d+[.)])\s+(?:\[.?\]\s*)?", re.M)
 
 def remarks(document: str) -> tuple[str, list[str]]:
     """The comments, and the questions."""
-    first, *rest = _HEADING.split(chores.defused(document).replace("\r\n", "\n"))
+    first, *rest = _HEADING.split(quoting.defused(document).replace("\r\n", "\n"))
     comments, asked = [re.sub(r"\A# .*", "", first.strip())], []
     for name, text in zip(rest[::2], rest[1::2], strict=True):
         if name.lower() == "comments":

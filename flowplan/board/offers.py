@@ -1,54 +1,20 @@
 """Which cards a play or a turn takes, and the run that it proposes for them."""
 
 import shlex
-from dataclasses import dataclass, field, replace
-from typing import NamedTuple
 
-from flowplan.board import card_plans, claims, questions, settling, verdicts, views
-from flowplan.board.card import FEATURE, Card, blockers, is_finished, rank
+from flowplan.board import card_plans, questions, settling, verdicts, views
+from flowplan.board.card import FEATURE, Card
 from flowplan.board.card_plans import TURN, Facts
 from flowplan.board.chores import Reading
 from flowplan.board.draft import Draft
+from flowplan.board.steps import Job, Offer
 from flowplan.board.store import Store
 from flowplan.executor.proposal import Proposal
 from flowplan.executor.run import Run
 from flowplan.executor.state import FINAL, Errand
-from flowplan.project.errors import Conflict, FlowError, Refused
+from flowplan.project.errors import Conflict, Refused
 from flowplan.project.settings import Settings, load_settings
 from flowplan.project.templates import fenced
-
-MOST_IN_A_HAND = 30
-OUR_BLOCKS = (questions.ASKS, questions.FAILED)
-
-
-@dataclass
-class Job:
-    """One typed command. Plain values, so that a driver can keep it between hooks."""
-
-    verb: str  # play, flash, turn or promote; or work, for one card of it.
-    card: str = ""
-    name: str = ""  # The actor's, if that is not git's user.
-    persona: str = ""
-    hint: str = ""
-    serial: bool = False
-    skip: list[str] = field(default_factory=list)
-    budget: float | None = None
-
-    feature: str = ""
-    drives: int = 0  # How often it has begun its run.
-    asks: int = 0  # How often it has asked for a document.
-    taking: list[str] = field(default_factory=list)
-    warnings: list[str] = field(default_factory=list)
-
-    def claim(self, board: Draft) -> None:
-        """An operation. Only a person asks for a card that has failed to be tried again."""
-        lifting = (questions.ASKS,) if self.verb == "work" else OUR_BLOCKS
-        settling.take(board, self.taking, lifting)
-
-
-class Offer(NamedTuple):
-    proposal: Proposal
-    approved: bool  # Asking for it was enough.
 
 
 def require_task(card: Card) -> None:
@@ -87,39 +53,6 @@ def in_turn(store: Store) -> set[str]:
     if not (run.unfinished or settling.is_owed(run)):
         return set()
     return Facts.of(run.state).cards.keys() - settling.finished_cards(run)
-
-
-def hand(store: Store, board: Draft, warnings: list[str]) -> list[Reading]:
-    """The best cards that are free, each after those that it waits for."""
-    taken: dict[str, Reading] = {}
-    trial = replace(board, cards=dict(board.cards), changed={}, events=[], warnings=[])
-    left = sorted((card for card in board.live() if _is_free(store, board, card)), key=rank)
-    while ready := [c for c in left if {b.id for b in blockers(c, board.cards)} <= taken.keys()]:
-        left.remove(card := ready[0])
-        if len(taken) == MOST_IN_A_HAND:
-            warnings.append(f"A turn takes {MOST_IN_A_HAND} cards. The rest wait for the next.")
-            break
-        try:
-            if (one := card_plans.reading_of(store, card)).chores:
-                claims.claim(trial, card.id, resume=True, along=taken)
-                taken[card.id] = one
-        except FlowError as error:  # It cannot be read, or a WIP limit leaves no room.
-            warnings.append(f"{card.name} was left out: {error}")
-    return list(taken.values())
-
-
-def _is_free(store: Store, board: Draft, card: Card) -> bool:
-    here = card.file or not card.source
-    mine = not card.assignee or board.actor.is_named(card.assignee)
-    taken = card.holder(board.now) and not card.is_claimed_by(board.actor)
-    if not (here and mine and card.kind == "task" and card.progress == "open") or taken:
-        return False
-    if card.blocked_for or "feature" in card.links or is_finished(card):
-        return False
-    if card.holder(board.now) and not settling.is_holding(Run(store.project, TURN)):
-        return False  # The user's own work.
-    run = Run(store.project, card_plans.run_name(card))
-    return not (run.unfinished or settling.is_owed(run))
 
 
 def answer_on(store: Store, card: Card, words: str, *, apart: bool) -> str:
@@ -167,8 +100,9 @@ def offer(store: Store, board: Draft, job: Job, facts: Facts, cards: list[Readin
     proposal = Proposal(run, settings, plan, skip=list(job.skip), errand=errand)
     skipped = {p.id for p in plan.phases if p.id in job.skip or proposal.outcome(p.id) == "skipped"}
     job.taking = [one.card.id for one in cards if facts.cards[one.card.id].phase not in skipped]
+    job.along = list(facts.cards)
     try:
-        job.claim(board)  # On this copy alone, so that no one is asked about a card that is taken.
+        settling.take(board, job)  # On this copy, so no one is asked about a card that is taken.
     except Conflict as error:
         way = f"\n`flowplan abandon {run.feature}` drops the run." * run.unfinished
         raise Conflict(f"{error}{way}") from None

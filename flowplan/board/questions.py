@@ -7,6 +7,7 @@ from flowplan.board import todo
 # How `blocked_for` starts when a play set it. Playing again lifts these, and no other.
 ASKS, FAILED = "The agent asks: ", "Its play failed: "
 _ASKED = "> Asked by the agent."
+_OVER = "No longer waited for."
 _ADVICE = {True: "Answer below, or tick this; then play again.", False: "Answer with `{}`."}
 
 
@@ -32,7 +33,7 @@ def close_others(text: str, pending: str, answers: dict[str, str]) -> str:
     for item in _asked(text):
         said = _said(text, item, item.text)
         if said or item.text != pending:
-            text = todo.tick(text, item.key, note="" if said else answers.get(item.text, ""))
+            text = todo.tick(text, item.key, note="" if said else answers.get(item.text, _OVER))
     return text
 
 

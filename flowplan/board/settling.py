@@ -2,45 +2,45 @@
 
 import contextlib
 import time
-from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
 from typing import Any
 
-from flowplan.board import chores, claims, deck, editing, questions, todo, verdicts
+from flowplan.board import card_files, chores, claims, editing, questions, todo, verdicts
 from flowplan.board.card import Card
 from flowplan.board.card_plans import Facts
 from flowplan.board.draft import Draft
+from flowplan.board.steps import Job
 from flowplan.board.store import Store
 from flowplan.board.verdicts import Verdict
 from flowplan.executor import closing
 from flowplan.executor.run import Run
-from flowplan.git import trees
 from flowplan.git.repo import literal
 from flowplan.ladder import notes
 from flowplan.project.errors import BadInput, Conflict, FlowError
 
 # In the run's notes:
-# holding  the verb that has claims on `held`, under the op `token`, last `renewed`
+# holding  the verb that has claims on `held`, as `actor`, under the op `token`, last `renewed`
 # over     for a run's id, the cards that it has finished with
 # told     the id of the last run whose ending has reached its cards
-_TAKEN_BACK = "Taken back by `flowplan undo`."
 
 
-def take(board: Draft, ids: Sequence[str], lifting: tuple[str, ...]) -> None:
-    """An operation. A block whose reason starts with one of `lifting` is lifted."""
-    for card in map(board.find, ids):
+def take(board: Draft, job: Job) -> None:
+    """An operation. Only a person asks for a card that has failed to be tried again."""
+    lifting = questions.ASKS if job.verb == "work" else (questions.ASKS, questions.FAILED)
+    for card in map(board.find, job.taking):
         if card.progress == "review":
             raise Conflict(f"{card.name} is in Review. Close it, or `flowplan board reopen` it.")
         if card.blocked_for.startswith(lifting):
             board.cards[card.id] = replace(card, blocked_for="")
-        claims.claim(board, card.id, resume=True, along=ids)
+        claims.claim(board, card.id, resume=True, along=job.along)
 
 
-def hold(store: Store, run: Run, verb: str, operation: Callable[[Draft], None]) -> list[str]:
+def hold(store: Store, run: Run, job: Job) -> list[str]:
     """Returns the claims' warnings."""
-    notes.update(run, holding=verb)  # First, so that a claim that a kill leaves is known for ours.
-    outcome = store.write(operation)
+    # First, so that a claim that a kill leaves is known for ours.
+    notes.update(run, holding=job.verb, actor=job.name)
+    outcome = store.write(partial(take, job=job))
     held, token = [card.id for card in outcome.cards], outcome.events and outcome.events[0]["op"]
     notes.update(run, held=held, token=token, renewed=time.time())
     return outcome.board.warnings
@@ -78,8 +78,8 @@ def settle(store: Store, run: Run) -> tuple[Draft, list[str]]:
     facts, over = Facts.of(state), finished_cards(run)
     found = {key: verdicts.judge(state, run.feature, key, store.masker) for key in facts.cards}
     fresh = {key: verdict for key, verdict in found.items() if key not in over}
-    warnings = _write_files(store, run, list(fresh.values()))
-    _commit(store, run, list((fresh if state.here else found).values()))
+    warnings = card_files.write(store, run, list(fresh.values()))
+    card_files.commit(store, run, list((fresh if state.here else found).values()))
     branch = state.kept_on[0] if state.kept_on and not state.here else ""
 
     def end(board: Draft) -> None:
@@ -116,7 +116,7 @@ def drop(store: Store, run: Run) -> None:
     withdrawn = partial(questions.close_others, pending="", answers={})
     if not (run.errand and run.errand.apart):
         for played in facts.cards.values():
-            _change(store, played.file, withdrawn)
+            card_files.change(store, played.file, withdrawn)
 
     def lift(board: Draft) -> None:
         for card in filter(None, map(board.cards.get, facts.cards)):
@@ -132,13 +132,11 @@ def reopen(store: Store, run: Run) -> None:
     facts = Facts.of(state)
 
     def unticked(key: str, text: str) -> str:
-        for item in facts.cards[key].tasks:
-            text = todo.tick(text, item, done=False, note=_TAKEN_BACK)
-        return text
+        return verdicts.judge(state, run.feature, key, store.masker).withdrawn(text)
 
     files = {key: played.file for key, played in facts.cards.items() if played.file}
     for key, file in files.items():
-        _change(store, file, partial(unticked, key))
+        card_files.change(store, file, partial(unticked, key))
     if state.commit and state.here and files:
         with run.checkout_lock():
             closing.commit_here(run, literal(files.values()), f"docs: reopen {run.feature}")
@@ -163,23 +161,20 @@ def _end(board: Draft, key: str, verdict: Verdict, asked_for: str, branch: str) 
     card = board.cards[key]
     if not verdict.file:
         card = board.keep(replace(card, body=verdict.applied(card.body)))
-    if not verdict.over:
-        return _unclaim(board, key, verdict.blocked_for)
-    ending: dict[str, Any] = {
-        "settled": verdict.settled,
-        "links": {"branch": branch} if branch else {},
-    }
-    summary, more_to_do, wants_a_look = verdict.summary, *_left(card, verdict, asked_for)
-    if branch and verdict.settled or (wants_a_look and not more_to_do):
-        claims.review(board, key, text=summary, **ending)
+    more_to_do, wants_a_look = _left(card, verdict, asked_for)
+    links = {"branch": branch} if branch else {}
+    if not (verdict.over and verdict.settled):
+        _unclaim(board, key, verdict.blocked_for)
+    elif branch or (wants_a_look and not more_to_do):
+        claims.review(board, key, text=verdict.summary, settled=verdict.settled, links=links)
         if verdict.failure:
             editing.block(board, key, reason=verdict.blocked_for)
     elif more_to_do:
-        board.put(replace(card, settled=[*card.settled, *verdict.settled]), "played", text=summary)
+        settled = [*card.settled, *verdict.settled]
+        board.put(replace(card, settled=settled), "played", text=verdict.summary)
         _unclaim(board, key, verdict.blocked_for)
     else:
-        claims.close(board, key, summary, **ending)
-    return None
+        claims.close(board, key, verdict.summary, settled=verdict.settled)
 
 
 def _left(card: Card, verdict: Verdict, asked_for: str) -> tuple[bool, bool]:
@@ -195,55 +190,8 @@ def _left(card: Card, verdict: Verdict, asked_for: str) -> tuple[bool, bool]:
 
 
 def _unclaim(board: Draft, key: str, blocked_for: str) -> None:
-    assignee = board.cards[key].assignee  # A play that stops gives up its claim, and no more.
+    """What people have set meanwhile stays: the assignee, and a block of their own."""
+    before = board.cards[key]
     claims.unclaim(board, key, force=True, blocked_for=blocked_for)
-    board.keep(replace(board.cards[key], assignee=assignee))
-
-
-def _write_files(store: Store, run: Run, found: list[Verdict]) -> list[str]:
-    if run.errand and run.errand.apart:
-        return []
-    if not run.state.here:  # The ticks go with the code, and only the questions here.
-        found = [replace(verdict, ticks={}, discards={}) for verdict in found]
-    return list(filter(None, (_change(store, one.file, one.applied) for one in found)))
-
-
-def _change(store: Store, file: str, edit: Callable[[str], str]) -> str:
-    """Returns a warning if the file has gone, or cannot be read."""
-    try:
-        if file:
-            deck.change(store.project, file, edit)
-    except FlowError as error:
-        return f"{file} was not updated: {error}"
-    return ""
-
-
-def _commit(store: Store, run: Run, found: list[Verdict]) -> None:
-    state, message = run.state, f"docs: record {run.feature}"
-    if not (found := [verdict for verdict in found if verdict.file and verdict.settled]):
-        return
-    with run.checkout_lock():
-        if not state.here:
-            closing.commit_on_branch(run, _ticked_tree(store, run, found), message)
-        elif state.commit:
-            closing.commit_here(run, literal(verdict.file for verdict in found), message)
-
-
-def _ticked_tree(store: Store, run: Run, found: list[Verdict]) -> str:
-    """The branch's own copies are ticked where they will do, so that it merges cleanly."""
-    repo, top, entries = run.repo, str(run.state.top), []
-    for verdict in found:
-        text = repo.attempt("cat-file", "blob", f"{top}:{verdict.file}").out
-        if not set(verdict.ticks) <= {item.key for item in todo.parse(text).items} or not text:
-            if repo.ask("check-ignore", "--", verdict.file):
-                continue
-            with contextlib.suppress(FlowError):
-                text = deck.text_of(store.project, verdict.file)
-        if text:
-            stored = ("hash-object", "-w", "--stdin", "--path", verdict.file)
-            blob = repo.run(*stored, stdin=verdict.applied(text))
-            entries.append(trees.Change(verdict.file, "M", "100644", blob))
-    with trees.spare_index(repo) as spare:
-        spare.run("read-tree", top)
-        trees.set_entries(spare, entries)
-        return spare.run("write-tree")
+    reason = before.blocked_for or blocked_for
+    board.keep(replace(board.cards[key], assignee=before.assignee, blocked_for=reason))

@@ -12,6 +12,7 @@ from flowplan.executor.starting import Options
 from flowplan.ladder import proofs
 from flowplan.ladder.assignment import Assignment
 from flowplan.ladder.proofs import Standing
+from flowplan.ladder.publishing import Publication
 from flowplan.ladder.terminal import Ladder
 from flowplan.project.errors import Paused
 
@@ -79,6 +80,12 @@ class Table(Ladder):
             yield
         finally:
             ended.set()
+
+    def publish(
+        self, publication: Publication, approved: bool = False, shown: bool = False
+    ) -> None:
+        super().publish(publication, approved, shown)
+        jobs.published(self.project, publication.one.feature, self.result["publication"])
 
     def _job_of(self, text: str | None) -> Job | None:
         return jobs.of_run(self.project, text) if text and features.is_errand(text) else None

@@ -1,13 +1,15 @@
 """What a run that has come to rest means for each of its cards. No I/O but the masker's."""
 
+import contextlib
 import re
 from dataclasses import dataclass, field
 
-from flowplan.board import chores, questions, todo
+from flowplan.board import questions, quoting, todo
 from flowplan.board.card_plans import Facts
 from flowplan.executor import paperwork, rules
 from flowplan.executor.state import FINAL, RunState
 from flowplan.executor.summary import final_checks
+from flowplan.project.errors import BadInput
 from flowplan.project.secrets import Masker
 
 _NOTE_CHARACTERS = 240
@@ -44,10 +46,26 @@ class Verdict:
         """Replayed by key on the text as it now stands, so a person's edits are all kept."""
         for key, note in self.ticks.items():
             text = todo.tick(text, key, note=note)
-        for key, reason in self.discards.items():
-            text = todo.discard(text, key, reason)
         text = questions.close_others(text, self.question, self.answers)
-        return questions.ask(text, self.question, self.answer_with) if self.question else text
+        with contextlib.suppress(BadInput):  # An unclosed fence hides the place. The board says it.
+            for key, reason in self.discards.items():
+                text = todo.discard(text, key, reason)
+            text = questions.ask(text, self.question, self.answer_with) if self.question else text
+        return text
+
+    def withdrawn(self, text: str) -> str:
+        """Without its ticks and their notes."""
+        parsed = todo.parse(text)
+        ours = {
+            number
+            for item in parsed.items
+            for number in range(item.line, item.end)
+            if parsed.lines[number].strip() == f"> {self.ticks.get(item.key)}"
+        }
+        text = "".join(row for number, row in enumerate(parsed.lines) if number not in ours)
+        for key in self.ticks:
+            text = todo.tick(text, key, done=False)
+        return text
 
 
 def judge(state: RunState, feature: str, card_id: str, masker: Masker) -> Verdict:
@@ -81,8 +99,7 @@ def is_delivered(state: RunState, task: str) -> bool:
 
 def line(words: str, masker: Masker, room: int = _NOTE_CHARACTERS) -> str:
     # Masked first: a secret that is cut would not be recognised.
-    words = " ".join(chores.defused(masker.mask(words)).split())
-    return words if len(words) <= room else words[: room - 1].rstrip() + "…"
+    return quoting.one_line(masker.mask(words), room)
 
 
 def asked(question: str, masker: Masker) -> str:
@@ -125,6 +142,8 @@ def _note(state: RunState, task: str, masker: Masker) -> tuple[bool, str]:
         said = progress.reports[0].strip().partition("\n\n")[0]
     if turn[-1] in checked:
         proof = "check passed" + ", as it did before" * (turn[-1].verify in progress.weak)
+    elif not progress.changed:  # Nothing shows that it is done, so a person must say.
+        return False, f"No file changed. {line(said, masker)}".strip()
     else:
         passed = [name for name, result in final_checks(state).items() if result == "passed"]
         proof = "unchecked" + (f"; {', '.join(passed)} passed" if passed else "")

@@ -104,7 +104,8 @@ def _resumed(run: RunState, event: Entry) -> None:
             progress.spent = Counter()
             if not progress.turn:
                 progress.trouble = None  # Look again first: a person may have fixed it.
-            progress.remarks += [event["hint"]] if event["hint"] else []
+        if event["hint"] and progress.reopened and not progress.outcome:  # By an edit, too.
+            progress.remarks.append(event["hint"])
 
 
 def _halted(run: RunState, event: Entry) -> None:

@@ -157,6 +157,8 @@ def is_due(one: Standing) -> bool:
     runs = _plan_runs(one)
     if not (runs and runs[-1].commit and runs[-1].settings["push"]):
         return False
+    if one.is_errand and runs[-1].top == runs[-1].start:
+        return False  # Nothing changed.
     too_early = one.chained and one.due != "done"  # Autopilot publishes after the review.
     settled = notes.read(one.run).get("settled") == runs[-1].top
     return bool(load_settings(one.run.project).push) and not (too_early or settled)

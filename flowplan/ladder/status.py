@@ -63,7 +63,7 @@ def next_command(one: Standing) -> str | None:
     if one.asks:
         return f"approve {one.feature}"
     if one.is_errand:
-        return one.run.again if one.run.unfinished else None
+        return one.run.again if one.run.history and one.run.state.ending != "closed" else None
     if one.chained:
         return f"auto {one.feature}"
     if one.due == "discovery" and one.plan:
@@ -96,7 +96,7 @@ def _phases(one: Standing) -> list[dict[str, Any]]:
 
 def _note(one: Standing) -> str | None:
     if one.run.errand and one.run.state.ending in ("abandoned", "undone"):
-        return f"It was {one.run.state.ending}. To start afresh: flowplan {one.run.again}"
+        return f"It was {one.run.state.ending}."
     if one.plan_fault or not (one.entries or one.run.history):
         return one.plan_fault
     from flowplan.executor.summary import begun_elsewhere

@@ -3,6 +3,8 @@ import pytest
 from flowplan.board.sharing import share
 from flowplan.board.store import Store
 from flowplan.project.layout import find_project
+from flowplan.shell import orphans
+from tests.board.table import MAKER, Player
 from tests.support.sandbox import Sandbox
 
 
@@ -44,3 +46,13 @@ def pair(store, clone):
 def store_in():
     """A new store, as the next command in that folder would open."""
     return lambda folder, name="": Store(find_project(folder), name)
+
+
+@pytest.fixture
+def player(box, monkeypatch):
+    for name, value in box.env.items():
+        monkeypatch.setenv(name, value)
+    monkeypatch.setenv(orphans.OWNER, "")  # Owning a run sets it.
+    box.agent(MAKER)
+    box.commit()
+    return Player(box)
