@@ -45,15 +45,15 @@ def cards(project: Project) -> tuple[list[Outside], list[str]]:
             continue
         if reading.problem:
             problems.append(f"{source}: {reading.problem}")
-        found[folder or FOLDER[1:]] = source, reading
+        found[folder] = source, reading
     readings.save()
-    ids = {folder: prefix + _slug(folder) for folder in sorted(found)}
+    ids = {folder: prefix + (_slug(folder) or FOLDER[1:]) for folder in sorted(found)}
     names = _Names(ids)
     return [
         Outside(
             key,
             source,
-            reading.title or _slug(folder),
+            reading.title or key,
             reading.column,
             reading.created,
             names.resolve(folder, reading.depends) if reading.depends else (),
@@ -99,7 +99,7 @@ def text_of(project: Project, source: str) -> str:
     read_text(path, MOST_BYTES)
     text = path.read_bytes().decode()
     if "\0" in text:
-        raise BadInput(f"{source} is not UTF-8 text. Save it as UTF-8 and try again.")
+        raise BadInput(f"{source} has NUL bytes, as UTF-16 does. Save it as UTF-8 text.")
     return text
 
 
@@ -153,16 +153,18 @@ def _files(project: Project, problems: list[str]) -> Iterator[tuple[str, os.stat
     while waiting:
         folder = waiting.pop()
         try:
-            for entry in list(os.scandir(base + folder)):
-                if entry.name == _FILE:
-                    yield folder, entry.stat()
-                elif not entry.is_dir() or skipped(below := f"{folder}/{entry.name}".lstrip("/")):
+            entries = {entry.name: entry for entry in os.scandir(base + folder)}
+            file = entries.pop(_FILE, None)
+            for entry in entries.values():
+                if not entry.is_dir() or skipped(below := f"{folder}/{entry.name}".lstrip("/")):
                     continue
-                elif entry.is_symlink() or _UNFIT.search(entry.name):
+                if entry.is_symlink() or _UNFIT.search(entry.name):
                     shown = ascii(listing([below]))
                     problems.append(f"{shown} in {FOLDER} is a link, or its name is not text.")
                 else:
                     waiting.append(below)
+            if file:
+                yield folder, file.stat()
         except OSError as error:
             problems.append(f"{FOLDER}/{folder} cannot be read: {error.strerror}.")
 

@@ -1,11 +1,13 @@
 """Whether this clone's board is shared, and keeping its copy level with the remote's."""
 
 import time
+from contextlib import suppress
 from pathlib import Path
 
 from flowplan.board import formats
 from flowplan.git.data_branch import DataBranch
 from flowplan.git.repo import Repo
+from flowplan.project import journal
 from flowplan.project.errors import Conflict, NotSignedIn, ServiceDown
 from flowplan.project.files import read_json, write_json
 from flowplan.project.layout import Project
@@ -14,6 +16,7 @@ from flowplan.project.settings import load_settings
 OFFLINE = (ServiceDown, NotSignedIn)
 REF = "refs/flowplan/board"
 LONG_PATIENCE = 120  # For the whole history, from a remote that has just answered.
+_LONGEST_REF_UPDATE = 10
 
 
 def board_folder(project: Project) -> Path:
@@ -26,8 +29,10 @@ class Link:
 
     def __init__(self, project: Project) -> None:
         self.file = board_folder(project) / "link.json"
+        self._git_common = project.git_common
         # Fixed on joining, so that a setting that comes through git cannot redirect the board.
-        if "branch" not in (place := read_json(self.file)):
+        journal.require_known(place := read_json(self.file), formats.FORMAT, self.file)
+        if "branch" not in place:
             settings = load_settings(project)
             place = {"branch": settings.board_branch, "remote": settings.remote}
         self.branch = DataBranch(Repo(project.checkout), place["branch"], place["remote"], REF)
@@ -60,6 +65,7 @@ class Link:
     def catch_up(self, patience: float) -> None:
         """Raises one of OFFLINE if a shared board's remote gives no answer."""
         branch = self.branch
+        self._clear_dead_locks()
         self.join_if_known()
         if not (mine := branch.tip()):
             self._look_for_board(patience)
@@ -96,6 +102,13 @@ class Link:
         if not self.branch.move(theirs, mine) and self.branch.tip() == mine:
             raise stuck()
 
+    def _clear_dead_locks(self) -> None:
+        """What a git leaves that was killed along with flowplan. No one else writes these refs."""
+        for path in self._git_common.glob(f"{REF}*.lock"):
+            with suppress(FileNotFoundError):
+                if time.time() - path.stat().st_mtime > _LONGEST_REF_UPDATE:
+                    path.unlink()
+
     def _mark_heard_of(self) -> None:
         """With no copy yet, so that being offline cannot start a rival."""
         write_json(self.file, read_json(self.file) | {"v": formats.FORMAT})
@@ -119,7 +132,7 @@ class Link:
 
 
 def stuck() -> Conflict:
-    return Conflict(f"git cannot move {REF}. Remove its lock file, if no git is running.")
+    return Conflict(f"git cannot move {REF}. Run this again.")
 
 
 def _gone(remote: str, *, rewritten: bool) -> Conflict:

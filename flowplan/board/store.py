@@ -11,6 +11,7 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field, replace
+from itertools import groupby
 from typing import Any, Concatenate, NamedTuple, ParamSpec
 
 from flowplan.board import claims, formats, identity, outbox, outsiders
@@ -183,7 +184,7 @@ class Store:
             if not (board.changed or board.events):
                 break
             claims.renew(board, claims.RENEWAL)
-            _make_fit(board, stored.broken, masker or self.masker)
+            _make_fit(board, stored, masker or self.masker)
             commit = self.commit(tip, board)
             error = branch.push(commit, tip, patience) if shared else None
             if not error and (branch.move(commit, tip) or shared):
@@ -198,7 +199,7 @@ class Store:
 
     def _start(self, extra: list[Outside], *, landing: bool = True) -> _Start:
         stored = self.index.load()
-        board = Draft(stored.settings, stored.cards, self.actor, time.time(), self._has_landed)
+        board = Draft(stored.settings, {**stored.cards}, self.actor, time.time(), self._has_landed)
         board.landing = landing
         notices = [f"{path} on the board's branch is damaged." for path in stored.broken]
         notices += outsiders.place(board, extra)
@@ -226,15 +227,26 @@ def _unsure(error: FlowError) -> ServiceDown:
     return ServiceDown(f"{cause}\nThe write may have arrived: see `flowplan board pull` later.")
 
 
-def _make_fit(board: Draft, broken: list[str], masker: Masker) -> None:
+def _make_fit(board: Draft, stored: Stored, masker: Masker) -> None:
     """Text also comes from files and from functions, which no masking of arguments reaches."""
     for card in board.changed.values():
-        if (path := formats.card_path(card.id)) in broken:
+        if (path := formats.card_path(card.id)) in stored.broken:
             raise Conflict(f"{path} on the board's branch is damaged. Mend or delete it there.")
-        card.title, card.body = masker.mask(card.title), masker.mask(card.body)
+        earlier = stored.cards.get(card.id)
+        card.title = masker.mask(card.title) if card.source else card.title
+        card.body = _masked_edit(earlier.body if earlier else "", card.body, masker)
     for event in board.events:
         if "text" in event:
             event["text"] = masker.mask(event["text"])
+
+
+def _masked_edit(before: str, after: str, masker: Masker) -> str:
+    """Only the new lines: a teammate's words may match a value in this clone's env file."""
+    old, new = before.splitlines(keepends=True), after.splitlines(keepends=True)
+    runs = groupby(new, set(old).__contains__)
+    return "".join(
+        "".join(lines) if known else masker.mask("".join(lines)) for known, lines in runs
+    )
 
 
 def _masked(value: Any, masker: Masker) -> Any:

@@ -7,6 +7,7 @@ import hashlib
 import re
 from collections import Counter
 from typing import Any, NamedTuple
+from unicodedata import normalize
 
 from flowplan.documents.markdown import CHECKBOX, DONE_MARKS
 from flowplan.project.errors import BadInput
@@ -96,7 +97,7 @@ def parse(text: str) -> Todo:
         elif bullet is not None and indent >= bullet + (2 if box else 1):
             pass  # It is part of that entry.
         elif (box or _BULLET.match(words)) and indent < 4:
-            said = " ".join(line[box.end() :].split()) if box else ""
+            said = normalize("NFC", " ".join(line[box.end() :].split())) if box else ""
             bullet, in_item = indent // 2 * 2, False  # One stray space is no indent.
             if box and said and (not box["mark"] or box["mark"] in DONE_MARKS):
                 seen[section, said] += 1

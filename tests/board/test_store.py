@@ -1,4 +1,5 @@
 import json
+import os
 import socket
 from concurrent.futures import ThreadPoolExecutor
 
@@ -147,6 +148,20 @@ def test_secrets_reach_neither_the_branch_nor_the_queue(box, pair, remote, store
     remote.rename(remote.with_name("away"))
     assert here.write(editing.comment, "a", f"Try {SECRET}").queued
     assert not any(SECRET.encode() in path.read_bytes() for path in here.folder.iterdir())
+
+
+def test_a_teammates_text_is_not_masked_by_my_env_file(box, pair):
+    pair[1].write(editing.create, "See shop.example.org", body="At shop.example.org\n")
+    box.write(".env", "HOST=shop.example.org\n")
+    card = pair[0].write(claims.take_next).cards[0]
+    assert (card.title, card.body) == ("See shop.example.org", "At shop.example.org\n")
+
+
+def test_a_killed_gits_lock_files_are_cleared(box, pair):
+    pair[1].write(editing.create, "First")
+    for ref in (REF, f"{REF}-fetched"):
+        os.utime(box.write(f".git/{ref}.lock", ""), (0, 0))
+    assert titles(pair[0]) == {1: "First"}
 
 
 def test_what_a_later_flowplan_added_is_kept(store):
