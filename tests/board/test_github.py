@@ -103,6 +103,16 @@ def test_a_card_without_a_file_follows_its_column(store, forge):
     assert not issue.open and "`@to:sam`" in issue.body
 
 
+def test_work_that_waits_on_a_branch_is_reported(box, store, forge):
+    box.write(FILE, CARD)
+    sync(store, "payments")
+    store.write(claims.claim, "payments")
+    store.write(claims.review, "payments", links={"branch": "stripe"})
+    assert sync(store, "payments").phase == "bot-done"
+    [report] = forge.issues.all[0].comments
+    assert "[x] Add Stripe" in report and "Branch: `stripe`" in report
+
+
 def test_a_dry_run_and_no_create_send_nothing(box, store, forge):
     box.write(FILE, CARD)
     assert "would open an issue: Payments" in box.run("board", "gh-sync", FILE, "--dry-run")

@@ -1,9 +1,9 @@
 """A card's branch and pull request, on GitHub or Azure DevOps."""
 
-from flowplan.board import editing, views
+from flowplan.board import editing
 from flowplan.board.card import FEATURE, Card
 from flowplan.board.draft import Draft
-from flowplan.board.github import front_matter, home
+from flowplan.board.github import home
 from flowplan.board.store import Outcome, Store
 from flowplan.board.todo import BOT, parse
 from flowplan.documents.features import slug_for
@@ -121,7 +121,7 @@ class Publishing:
         if not (name := card.links.get("branch")):
             raise BadInput(f"{card.name} has no branch. Run `flowplan board branch {card.id}`.")
         self._bring_up_to_date(name, push)
-        items = parse(front_matter.without(views.text_of(self.store, card))).items
+        items = parse(home.text_of(self.store, card)).items
         work = [item for item in items if item.section == BOT]
         body = mask(render("card_pull_request", card=card, work=work))
         draft = self.settings.pr_draft if draft is None else draft

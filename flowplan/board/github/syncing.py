@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from flowplan.board import deck, editing, todo, views
+from flowplan.board import deck, editing, todo
 from flowplan.board.card import Card
 from flowplan.board.github import front_matter, home
 from flowplan.board.store import Store
@@ -91,7 +91,7 @@ def _card(store: Store, which: str) -> Card:
 class _Sync:
     def __init__(self, store: Store, card: Card, github: GitHub) -> None:
         self.store, self.card, self.home = store, card, github
-        text = views.text_of(store, card)
+        text = home.text_of(store, card)
         self.target = issue_of(card, text, github)
         if card.file and not self.target.number:  # Better refused before there is an issue.
             front_matter.with_issue(text, f"{self.target}#1")
