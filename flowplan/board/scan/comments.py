@@ -23,7 +23,7 @@ _TITLE = 100
 
 _NOT_SOURCE = re.compile(
     r"\.(md|mdx|markdown|rst|txt|adoc|org|diff|patch|pot?)$(?<!CMakeLists\.txt)"
-    r"|(^|/)(\.flowdeck|\.claude|testdata|_*fixtures?_*)/",
+    r"|(^|/)(\.flowdeck|\.claude|\w*test[_-]?data|\w*fixtures?_*)/",
     re.IGNORECASE,
 )
 _ATTRIBUTES = ("linguist-generated", "linguist-vendored", "linguist-documentation")
@@ -87,7 +87,8 @@ def _problem(what: str, spot: str, found: list[tuple[str, Remark]], masker: Mask
     remark = remark._replace(text=masker.mask(remark.text))
     said = quoting.one_line(remark.sentence, _TITLE)
     where = f"{remark.mark} in {quoting.one_line(PurePosixPath(path).name, _TITLE)}"
-    title = said[:1].upper() + said[1:] if spot == "" and what else f"{where}: {said}".strip(": ")
+    alone = re.sub(r"^[a-z](?=[a-z']* )", lambda letter: letter[0].upper(), said)
+    title = alone if what and not spot else f"{where}: {said}".strip(": ")
     body = render(
         "scan_comment",
         mark=remark.mark,

@@ -122,10 +122,7 @@ class Scan:
             if card and card.archived:
                 report.dismissed += 1
             elif card and card.state == "done" and self._has_come_back(problem, card):
-                report.reopened.append(_row(problem, card))
-                if not report.dry_run:
-                    reason = f"It fails at {self.head:.12}."
-                    self.store.write(_reopen, card.id, problem.body, reason)
+                self._bring_back(problem, card)
             elif card and card.state == "done" and problem.source in ("todo", *CHECKS):
                 report.still_there.append(_row(problem, card))
             elif card:
@@ -156,6 +153,14 @@ class Scan:
         self.report.filed = [_row(one, ours[one.key]) for one in problems if one.key in ours]
         self.report.known += len(problems) - len(ours)
         self.report.queued = outcome.queued
+
+    def _bring_back(self, problem: Problem, card: Card) -> None:
+        try:
+            if not self.report.dry_run:
+                self.store.write(_reopen, card.id, problem.body, f"It fails at {self.head:.12}.")
+            self.report.reopened.append(_row(problem, card))
+        except FlowError as error:  # Offline, new cards can still be queued.
+            self.report.warnings.append(f"{card.name} fails again, but was not reopened: {error}")
 
     def _has_come_back(self, problem: Problem, card: Card) -> bool:
         """Only a check proves that, and only on code that ought to hold the card's fix by now."""
