@@ -30,7 +30,8 @@ READ_PATIENCE = 8
 WRITE_PATIENCE = 30
 _DEADLINE = 120  # For a write to win.
 # Flat, because a wait that grows with each loss lets one clone take every card.
-_JITTER = 0.25
+_JITTER = 0.5
+_LONGEST_REST = 2
 _TRIES_UNOPPOSED = 3  # The remote may have been busy with a push that then failed.
 _MOST_NOTICES = 10
 
@@ -77,6 +78,7 @@ class Store:
         self.index = Index(self.folder, self.link.branch)
         self.outbox = outbox.Outbox(self.folder)
         self.actor, self._author = identity.of(project, self.folder, name, persona)
+        self._rested = 0.0  # When this store may next write.
 
     @contextmanager
     def lock(self, patience: float = 2 * _DEADLINE) -> Iterator[None]:
@@ -121,6 +123,7 @@ class Store:
         masker, op = self.masker, os.urandom(16).hex()
         call = outbox.Call(operation, _masked(args, masker), _masked(facts, masker))
         extra, _ = outsiders.outsiders(self.project)
+        time.sleep(max(0, self._rested - time.monotonic()))
         with self.lock():
             try:
                 self.link.catch_up(WRITE_PATIENCE)
@@ -131,6 +134,10 @@ class Store:
                 board = self._start(extra, landing=False).board
                 outcome = replace(_applied(board, call, op), queued=True)
                 self.outbox.add(outbox.pinned(call, outcome.events), op, self.actor, board.now)
+        if self.link.shared and any(event["kind"] == "claimed" for event in outcome.events):
+            # A winner that went straight on would win again, while the losers were still fetching.
+            attempt = min(time.time() - outcome.board.now, _LONGEST_REST)
+            self._rested = time.monotonic() + attempt + _JITTER
         outcome.board.warnings += self._rival()
         return outcome
 

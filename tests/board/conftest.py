@@ -15,6 +15,11 @@ def _as_the_tester(box, monkeypatch):
     monkeypatch.setenv("GIT_CONFIG_NOSYSTEM", "1")
 
 
+@pytest.fixture(autouse=True)
+def _without_jitter(monkeypatch):
+    monkeypatch.setattr("flowplan.board.store._JITTER", 0.01)
+
+
 @pytest.fixture
 def store(project):
     return Store(project)

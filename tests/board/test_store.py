@@ -17,11 +17,6 @@ from tests.support.sandbox import Sandbox
 SECRET = "s3cr3t-Of-the-db"
 
 
-@pytest.fixture(autouse=True)
-def _without_jitter(monkeypatch):
-    monkeypatch.setattr(store_module, "_JITTER", 0.01)
-
-
 def titles(store):
     return {card.num: card.title for card in store.read().board.live()}
 
