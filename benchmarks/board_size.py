@@ -57,9 +57,11 @@ def board(folder, kind, cards):
         time.sleep(SETTLING)
     else:
         box.shell([sys.executable, "-c", FILL, str(cards), BODY], check=True)
-    if kind == "shared":
+    if kind != "local":
         box.git("init", "-q", "--bare", box.outside / "remote.git")
         box.git("remote", "add", "origin", box.outside / "remote.git")
+        box.git("push", "-q", "origin", "main")
+    if kind == "shared":
         box.run("board", "share", "--yes")
     return box
 
