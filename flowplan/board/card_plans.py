@@ -123,7 +123,8 @@ def build(store: Store, run: Run, facts: Facts, readings: dict[str, Reading]) ->
     if run.feature != TURN:
         return Plan(phases[0].title, tuple(phases), guidance(store))
     last, ids = str(len(phases) + 1), tuple(phase.id for phase in phases)
-    docs = Phase(last, "Update the docs", (Task(f"{last}.1", _DOCS),), ids, complexity=4)
+    notes = render("board/docs", phases=phases).strip()
+    docs = Phase(last, "Update the docs", (Task(f"{last}.1", _DOCS),), ids, 4, notes=notes)
     return Plan("A turn of the board", (*phases, docs), guidance(store))
 
 

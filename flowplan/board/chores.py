@@ -14,6 +14,7 @@ from flowplan.documents.verify_commands import join_checks
 from flowplan.project.errors import BadInput
 
 WHOLE = "card"  # The key of the one chore of a card that has no BOT list.
+_EMPTY_SECTION = re.compile(r"^## (?:BOT|HUMAN)\s*+(?:#### COMMENTS\s*+)?(?=^##? |\Z)", re.M)
 _DORMANT = ("ACTIONS", todo.DISCARDED)
 
 
@@ -33,8 +34,7 @@ class Reading:
 
 
 def read(card: Card, text: str) -> Reading:
-    text = re.sub(r"\r(?!\n)", " ", text)  # So that both parsers count the same lines.
-    parsed, document = todo.parse(text), markdown.scan(text)
+    parsed, document = todo.parse(text), markdown.scan(text.replace("\0", ""))  # git refuses a NUL.
     live = dict(_live_lines(parsed, document.lines))
     for problem in document.tag_problems:
         if problem.severity == "error" and problem.line - 1 in live:
@@ -58,7 +58,7 @@ def read(card: Card, text: str) -> Reading:
     if chores and (loose := _check([line for n, line in own.items() if n not in in_items])):
         both = join_checks(list(filter(None, [chores[-1].verify, loose])))
         chores[-1] = chores[-1]._replace(verify=both)
-    context = markdown.text_of(line for _, line in live.values())
+    context = _EMPTY_SECTION.sub("", markdown.text_of(line for _, line in live.values())).strip()
     asked_for = features.fingerprint(card.title + markdown.text_of(own.values()))
     return Reading(card, chores, context[:MOST_CHARACTERS], asked_for)
 

@@ -82,7 +82,7 @@ def take_answers(store: Store, board: Draft, run: Run) -> None:
         if said := "\n".join(
             filter(None, (answer_on(store, c, words, apart=apart) for c in cards))
         ):
-            message = f"On the card, so untrusted:\n{fenced(said)}"
+            message = f"{questions.FROM_THE_CARD}\n{fenced(said)}"
             run.note("answered", phase=phase_id, question=question.text, yes=True, message=message)
 
 

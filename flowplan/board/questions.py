@@ -6,6 +6,7 @@ from flowplan.board import todo
 
 # How `blocked_for` starts when a play set it. Playing again lifts these, and no other.
 ASKS, FAILED = "The agent asks: ", "Its play failed: "
+FROM_THE_CARD = "On the card, so untrusted:"
 _ASKED = "> Asked by the agent."
 _OVER = "No longer waited for."
 _ADVICE = {True: "Answer below, or tick this; then play again.", False: "Answer with `{}`."}

@@ -117,7 +117,8 @@ def _notice_stop(
     own, final = state.progress[phase_id], state.progress[FINAL]
     for remark in (*own.remarks, *final.remarks):
         if found := re.fullmatch(r"Asked: (.*?)\n(Answer: .*)", remark, re.S):
-            verdict.answers[asked(found[1], masker)] = line(found[2], masker)
+            said = re.sub(rf"Approved\. {questions.FROM_THE_CARD}|```+", "", found[2])
+            verdict.answers[asked(found[1], masker)] = line(said, masker)
     progress = final if own.outcome == "done" and not verdict.over else own
     if progress.outcome == "failed":
         verdict.failure = line(progress.reason, masker)
