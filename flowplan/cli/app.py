@@ -11,6 +11,7 @@ class _Commands(LazyGroup):
         for name in (
             *("setup", "documents", "stages", "answers", "board"),
             *("recipes", "logs", "watch", "cost", "mcp"),
+            *("mapping", "searching", "companions", "write_tests"),
         )
     )
 

@@ -1,0 +1,5 @@
+"""The companion commands."""
+
+import typer
+
+app = typer.Typer()

@@ -1,0 +1,5 @@
+"""The code map."""
+
+import typer
+
+app = typer.Typer()

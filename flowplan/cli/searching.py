@@ -1,0 +1,5 @@
+"""Search."""
+
+import typer
+
+app = typer.Typer()

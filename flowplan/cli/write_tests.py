@@ -1,0 +1,5 @@
+"""Writing tests until coverage reaches a target."""
+
+import typer
+
+app = typer.Typer()

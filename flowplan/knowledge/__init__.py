@@ -1,0 +1,1 @@
+"""The code map, module notes and search."""
