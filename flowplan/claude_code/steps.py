@@ -221,7 +221,12 @@ class Steps:
             return Say(f"{shown}Nothing is published yet. Answer with {answers}.")
         if publication.pauses:
             publishing.approve(publication)
-        return Say(shown + publishing.published_text(publishing.publish(publication)))
+        result = publishing.publish(publication)
+        if publication.one.is_errand:
+            from flowplan.board import jobs
+
+            jobs.published(self.project, feature, result)
+        return Say(shown + publishing.published_text(result))
 
     def follow_chain(self) -> Say:
         feature = self.data["chain"]
