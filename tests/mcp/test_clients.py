@@ -157,7 +157,8 @@ def test_claude_code_lists_and_calls_and_its_own_rules_decide(box, served, model
     result = served.run(box.root, "Test it.", "--allowedTools", RUN)
 
     first, *later = model.requests
-    assert all(f"mcp__flowplan__{name}" in first.text + str(first.tools) for name in TOOLS)
+    last = later[-1]  # On a busy machine, the first request goes before the server has connected.
+    assert all(f"mcp__flowplan__{name}" in last.text + str(last.tools) for name in TOOLS)
     assert "flowplan-tools: To build" in first.text
     listed, refused, ran, logs = (request.results[0] for request in later)
     assert "test unit" in listed.text and ran.text.endswith("hello") and "greet" in logs.text

@@ -9,9 +9,9 @@ from ruamel.yaml import YAML
 
 from flowplan.agents.bounds import Bounds
 from flowplan.agents.permissions import READING_TOOLS, decide
+from flowplan.claude_code.mcp_config import BOARD_READING_TOOLS
 from flowplan.mcp.prompts import PROMPTS
 from flowplan.mcp.schemas import schema_of
-from flowplan.claude_code.mcp_config import BOARD_READING_TOOLS
 from flowplan.mcp.server import TOOLS
 from flowplan.project.known import set_known
 from flowplan.project.layout import find_project
