@@ -48,7 +48,7 @@ def read_json(path: Path) -> dict[str, Any]:
     """One of flowplan's own state files; empty if it was never written, or a power cut tore it."""
     try:
         return dict(json.loads(path.read_bytes()))
-    except (FileNotFoundError, json.JSONDecodeError):
+    except (FileNotFoundError, ValueError, TypeError):
         return {}
 
 
