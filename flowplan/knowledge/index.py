@@ -1,0 +1,187 @@
+"""The full-text index. Every use first brings it up to date with the files as they are."""
+
+import math
+import sqlite3
+import zlib
+from collections import Counter
+from collections.abc import Callable, Iterable, Mapping
+from contextlib import closing, suppress
+from typing import TypeVar
+
+from flowplan.knowledge import cache, words
+from flowplan.knowledge.codemap import CodeMap, Definition
+from flowplan.knowledge.inventory import File, read
+from flowplan.knowledge.languages import language_of
+from flowplan.project.files import ignored_folder
+from flowplan.project.locks import locked
+from flowplan.project.secrets import is_env_file
+
+T = TypeVar("T")
+Scores = dict[str, float]
+
+# A table for each field, so that a long body does not count against a file's path. Code is
+# apart from the rest, so that ranking it need not wait for documents and translations.
+PATHS, SYMBOLS, CODE, PROSE, MESSAGES = "paths", "symbols", "code", "prose", "messages"
+_FIELDS = (PATHS, SYMBOLS, CODE, PROSE)
+_SCHEMA = """
+CREATE TABLE IF NOT EXISTS files (id INTEGER PRIMARY KEY, path TEXT UNIQUE, hash TEXT, field TEXT);
+CREATE TABLE IF NOT EXISTS names (file INTEGER, name TEXT, kind TEXT, line INTEGER, key TEXT);
+CREATE INDEX IF NOT EXISTS by_file ON names (file);
+CREATE TABLE IF NOT EXISTS commits (id INTEGER PRIMARY KEY, hash TEXT UNIQUE, paths TEXT);
+""" + "".join(
+    f"CREATE VIRTUAL TABLE IF NOT EXISTS {table} "
+    "USING fts5 (words, tokenize = 'porter unicode61 remove_diacritics 2');"
+    for table in (*_FIELDS, MESSAGES)
+)
+_VERSION = 1  # Raise it when `words` changes what is stored.
+_BATCH = 500  # Files to a transaction: what a kill can cost.
+_OPEN, _CLOSE = "<", ">"  # The index holds no punctuation.
+
+
+class Index:
+    def __init__(self, db: sqlite3.Connection, code: CodeMap) -> None:
+        self.db, self.code = db, code
+
+    def refresh(self, field: str, files: Mapping[str, File]) -> None:
+        """Make these the files of `CODE` or `PROSE`. Only what changed is read."""
+        wanted = {
+            path: file.hash
+            for path, file in files.items()
+            if file.kind == "text"
+            and (CODE if language_of(path) else PROSE) == field
+            and not is_secret(path)
+        }
+        held = self.db.execute("SELECT id, path, hash FROM files WHERE field = ?", [field])
+        for number, path, hash in held.fetchall():
+            if wanted.get(path) == hash:
+                del wanted[path]
+            else:
+                self._remove(number)
+        for count, (path, hash) in enumerate(wanted.items(), 1):
+            self._add(path, hash, field)
+            if count % _BATCH == 0:
+                self.db.commit()
+        self.db.commit()
+
+    def matching(self, field: str, query: str, limit: int) -> Scores:
+        """The files that best match an FTS5 query."""
+        rows = self.db.execute(
+            f"SELECT path, -rank FROM {field} JOIN files ON id = {field}.rowid "
+            f"WHERE {field} MATCH ? ORDER BY 2 DESC, path LIMIT ?",
+            [query, limit],
+        )
+        return dict(rows.fetchall())
+
+    def ranked(self, field: str, terms: Mapping[str, float]) -> Scores:
+        """BM25 for weighted words, by path; for `MESSAGES`, by commit."""
+        keys = "id, hash FROM commits" if field == MESSAGES else "id, path FROM files"
+        names = dict(self.db.execute(f"SELECT {keys}").fetchall())
+        total, scores = self._size(field), Scores()
+        for term, weight in terms.items():
+            rows = self.db.execute(
+                f"SELECT rowid, -rank FROM {field} WHERE {field} MATCH ?", [words.phrase(term)]
+            ).fetchall()
+            # FTS5 all but ignores a word that half the files hold. In a small project that can
+            # be the very word that matters, so its measure of rarity is swapped for a gentler one.
+            odds = (total - len(rows) + 0.5) / (len(rows) + 0.5)
+            weight *= math.log1p(odds) / (math.log(odds) if odds > 1 else 1e-6)
+            for number, score in rows:
+                scores[names[number]] = scores.get(names[number], 0) + weight * score
+        return scores
+
+    def marked(self, path: str, field: str, clauses: Iterable[str]) -> dict[int, set[str]]:
+        """Each line of a file's field that matches any of the queries, with what matched there."""
+        rows = self.db.execute(
+            f"SELECT highlight({field}, 0, ?, ?) FROM {field} "
+            f"WHERE {field} MATCH ? AND rowid = (SELECT id FROM files WHERE path = ?)",
+            [_OPEN, _CLOSE, " OR ".join(clauses), path],
+        )
+        return {
+            number: {
+                word
+                for piece in line.split(_OPEN)[1:]
+                for word in piece.partition(_CLOSE)[0].split()
+            }
+            for (text,) in rows
+            for number, line in enumerate(text.split("\n"), 1)
+            if _OPEN in line
+        }
+
+    def definitions(self, path: str) -> list[Definition]:
+        """In the order of the lines of the file's `SYMBOLS`."""
+        rows = self.db.execute(
+            "SELECT name, kind, line FROM names JOIN files ON id = file "
+            "WHERE path = ? ORDER BY names.rowid",
+            [path],
+        )
+        return [Definition(*row) for row in rows]
+
+    def named(self, pieces: list[str]) -> list[tuple[str, Definition]]:
+        """The definitions whose squashed names hold all these pieces, each with its file."""
+        tests = " AND ".join(["instr(key, ?)"] * len(pieces))
+        rows = self.db.execute(
+            f"SELECT path, name, kind, line FROM names JOIN files ON id = file WHERE {tests}",
+            pieces,
+        )
+        return [(path, Definition(*rest)) for path, *rest in rows]
+
+    def _size(self, field: str) -> int:
+        return int(self.db.execute(f"SELECT count(*) FROM {field}_docsize").fetchone()[0])
+
+    def _add(self, path: str, hash: str, field: str) -> None:
+        insert = "INSERT INTO files VALUES (NULL, ?, ?, ?)"
+        number = self.db.execute(insert, [path, hash, field]).lastrowid
+        texts = {field: read(self.code.project, path)}
+        if field == CODE:
+            defined = self.code.definitions(path)
+            rows = [
+                (number, one.name, one.kind, one.line, words.squashed(one.name)) for one in defined
+            ]
+            self.db.executemany("INSERT INTO names VALUES (?, ?, ?, ?, ?)", rows)
+            texts[PATHS] = path.rpartition(".")[0]
+            texts[SYMBOLS] = "\n".join(one.name.rpartition(".")[2] for one in defined)
+        for table, text in texts.items():
+            insert = f"INSERT INTO {table} (rowid, words) VALUES (?, ?)"
+            self.db.execute(insert, [number, words.indexed(text)])
+
+    def _remove(self, number: int) -> None:
+        for table in ("files", *_FIELDS):
+            self.db.execute(f"DELETE FROM {table} WHERE rowid = ?", [number])
+        self.db.execute("DELETE FROM names WHERE file = ?", [number])
+
+
+def consult(code: CodeMap, work: Callable[[Index], T]) -> T:
+    """Run `work` with the code indexed. One process at a time does, and damage is repaired."""
+    layout = zlib.crc32(f"{_VERSION} {cache._VERSION} {_SCHEMA}".encode())
+    path = code.project.scratch / "search" / f"{layout:08x}.db"
+    lock = path.with_name("lock")
+
+    def attempt(place: str) -> T:
+        with closing(sqlite3.connect(place)) as db, db:
+            db.executescript(f"PRAGMA synchronous = OFF; {_SCHEMA}")
+            index = Index(db, code)
+            index.refresh(CODE, code.files)
+            return work(index)
+
+    # A link that came with the repository must not aim our writes.
+    if (path.resolve(), lock.resolve()) == (path, lock):
+        with suppress(OSError, sqlite3.OperationalError), locked(lock):
+            ignored_folder(code.project.scratch)
+            if path.exists():
+                with suppress(sqlite3.DatabaseError, LookupError, TypeError, ValueError):
+                    return attempt(str(path))
+            for old in path.parent.glob("*.db*"):
+                old.unlink()
+            return attempt(str(path))
+    return attempt(":memory:")  # A checkout that cannot be written to is only slower.
+
+
+def is_secret(path: str) -> bool:
+    name = path.rpartition("/")[2]
+    return is_env_file(name) or (name.endswith(".env") and is_env_file(f".env.{name}"))
+
+
+def best_lines(marked: Mapping[int, set[str]]) -> list[int]:
+    """First the lines that match the most words, and the words that the file says least."""
+    said = Counter(word for found in marked.values() for word in found)
+    return sorted(marked, key=lambda line: -math.fsum(1 + 1 / said[word] for word in marked[line]))
