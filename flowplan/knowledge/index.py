@@ -63,12 +63,12 @@ class Index:
                 self.db.commit()
         self.db.commit()
 
-    def matching(self, field: str, query: str, limit: int) -> Scores:
-        """The files that best match an FTS5 query."""
+    def matching(self, field: str, query: str) -> Scores:
+        """FTS5's score for each file that matches a query."""
         rows = self.db.execute(
             f"SELECT path, -rank FROM {field} JOIN files ON id = {field}.rowid "
-            f"WHERE {field} MATCH ? ORDER BY 2 DESC, path LIMIT ?",
-            [query, limit],
+            f"WHERE {field} MATCH ?",
+            [query],
         )
         return dict(rows.fetchall())
 

@@ -12,6 +12,7 @@ _SEAM = re.compile(
     rf"|(?<=[{_UNSPACED}])|(?=[{_UNSPACED}])"
 )
 _HAS_UNSPACED = re.compile(f"[{_UNSPACED}]")
+QUOTED = '["“”]([^"“”]*)["“”]'
 _WORD = re.compile(r"\w+")
 _WORD_OR_BREAK = re.compile(r"\w+|\n")
 _LONGEST = 80  # Characters. A longer word is data, such as a hash or an inlined image.
@@ -55,7 +56,7 @@ def phrase(words: str) -> str:
 def clauses(query: str) -> list[str]:
     """An FTS5 query for each typed word or quoted phrase, however the code spells it."""
     found = []
-    for quoted, bare in re.findall(r'["“”]([^"“”]*)["“”]|(\S+)', query):
+    for quoted, bare in re.findall(rf"{QUOTED}|(\S+)", query):
         if pieces := split(typed := quoted or bare):
             spellings = [" ".join(pieces), "".join(pieces), " ".join(indexed(typed).split())]
             found.append(f"({' OR '.join(map(phrase, dict.fromkeys(spellings)))})")

@@ -1,0 +1,197 @@
+"""Search, by name and by what a file says. Results are plain data, with secrets masked."""
+
+import hashlib
+import re
+from collections.abc import Container, Iterable, Iterator, Mapping
+from pathlib import Path
+from typing import Any
+
+from flowplan.documents.features import documents
+from flowplan.git.file_kinds import is_test
+from flowplan.knowledge import words
+from flowplan.knowledge.codemap import CodeMap
+from flowplan.knowledge.index import CODE, PROSE, Index, best_lines, consult, is_secret
+from flowplan.knowledge.inventory import LARGEST, File, read
+from flowplan.knowledge.names import Sought
+from flowplan.project.errors import BadInput
+from flowplan.project.layout import Project
+from flowplan.project.secrets import MASK, Masker
+
+Data = dict[str, Any]
+
+_LONGEST, _MOST_WORDS = 1000, 40
+_POOL = 20  # Files past the limit that may yet rise, by having all the words on one line.
+_LINES = 3
+_WIDTH, _LEAD = 160, 40
+
+
+def search(
+    project: Project,
+    query: str,
+    cards: Iterable[Mapping[str, Any]] = (),
+    *,
+    by: str = "",
+    under: str = "",
+    limit: int = 10,
+) -> Data:
+    """`by` is `name`, `text` or, for both, empty. `cards` are as the board lists them."""
+    if not query.strip():
+        raise BadInput("Say what to search for.")
+    typed = " ".join(query[:_LONGEST].split()[:_MOST_WORDS])
+    notices = []
+    if typed != " ".join(query.split()):
+        notices.append(f"Only the first {_MOST_WORDS} words or {_LONGEST:,} characters count.")
+    if not words.squashed(typed):
+        notices.append("Search reads letters and digits. For punctuation, use `git grep -F`.")
+    code, masker = CodeMap(project), Masker(project)
+    files = code.files | _unshared(project, code.files)
+    inside = _folder(project, under, files)
+
+    def work(index: Index) -> Data:
+        names, text, every_word = [], [], True
+        if by != "text":
+            names = _by_name(index, Sought(typed), files, cards, inside)
+        if by != "name":
+            index.refresh(PROSE, files)
+            text = _by_text(index, words.clauses(typed), " AND ", inside, limit)
+            if not text and not re.search(words.QUOTED, typed):
+                loose = words.clauses(" ".join(filter(words.telling, typed.split())))
+                text = _by_text(index, loose, " OR ", inside, limit)
+                every_word = not text
+        return {
+            "names": [hit | {"name": masker.mask(hit["name"])} for hit in names[:limit]],
+            "text": [_quoted(project, masker, *hit) for hit in text[:limit]],
+            "every_word": every_word,
+            "more": len(names) > limit or len(text) > limit,
+        }
+
+    found = consult(code, work)
+    hits = found["names"] + found["text"]
+    stale = _stale_notes(code) if any(hit["path"].startswith("flow/") for hit in hits) else ()
+    for hit in hits:
+        hit["stale"] = hit["path"] in stale
+    return found | {"notices": notices}
+
+
+def _stale_notes(code: CodeMap) -> Container[str]:
+    from flowplan.knowledge.module_notes import outdated
+
+    return outdated(code.project, code.files)
+
+
+def seen_from(project: Project, folder: Path) -> Project:
+    """In one of a run's worktrees, the files to search are that worktree's."""
+    top = next(one for one in (folder, *folder.parents) if (one / ".git").exists())
+    return project._replace(root=top / project.prefix, checkout=top)
+
+
+def _folder(project: Project, under: str, files: Iterable[str]) -> str:
+    """What `path + "/"` starts with, for the paths to search."""
+    if (place := (project.root / under).resolve()) == project.root:
+        return ""
+    inside = f"{project.show(place)}/"
+    if not any(f"{path}/".startswith(inside) for path in files):
+        raise BadInput(f"{under} holds none of the project's files. Check the path.")
+    return inside
+
+
+def _unshared(project: Project, listed: Mapping[str, File]) -> dict[str, File]:
+    """flowplan's own documents are searched even where git is told to ignore them."""
+    found = {}
+    for path in project.flow.rglob("*.md"):
+        name = project.show(path)
+        if name in listed or name == "flow/STATE.md" or not name.isprintable():
+            continue
+        if path.resolve() == path and path.is_file() and path.stat().st_size <= LARGEST:
+            content = read(project, name).encode()
+            found[name] = File(name, hashlib.sha256(content).hexdigest(), len(content), "text")
+    return found
+
+
+def _by_name(
+    index: Index,
+    sought: Sought,
+    files: Iterable[str],
+    cards: Iterable[Mapping[str, Any]],
+    inside: str,
+) -> list[Data]:
+    def candidates() -> Iterator[tuple[int | None, Data]]:
+        project = index.code.project
+        for feature, document in {one.feature: one for one in documents(project)}.items():
+            yield sought.distance(feature), _hit("feature", feature, project.show(document.path))
+        for path, one in index.named(sought.pieces):
+            distance = sought.distance(one.name, one.name.rpartition(".")[2])
+            yield distance, _hit(one.kind, one.name, path, one.line)
+        for path in files:
+            name = path.rpartition("/")[2]
+            distance = sought.distance(path, name, name.partition(".")[0])
+            if distance is not None and not is_secret(path):
+                yield distance, _hit("file", name, path)
+        for card in cards:
+            if card["kind"] != "feature":
+                about = {"id": card["id"], "card": card["name"], "status": card["status"]}
+                distance = sought.distance(
+                    f"{card['name']} {card['title']}", card["name"], card["title"]
+                )
+                yield distance, _hit("card", card["title"], "") | about
+
+    ranked = [
+        (
+            (distance + 2 * is_test(hit["path"]), len(hit["name"]), len(hit["path"]), hit["path"]),
+            hit,
+        )
+        for distance, hit in (candidates() if sought.pieces else ())
+        if distance is not None and f"{hit['path']}/".startswith(inside)
+    ]
+    return [hit for _, hit in sorted(ranked, key=lambda pair: pair[0])]
+
+
+def _hit(kind: str, name: str, path: str, line: int | None = None) -> Data:
+    return {"kind": kind, "name": name, "path": path, "line": line}
+
+
+def _by_text(
+    index: Index, clauses: list[str], joint: str, inside: str, limit: int
+) -> list[tuple[str, dict[int, set[str]]]]:
+    """The best files, each with its matching lines."""
+    if not clauses:
+        return []
+    # Scores from two tables do not compare, so each is taken as a share of its table's best.
+    pool = []
+    for field in (CODE, PROSE):
+        scores = index.matching(field, joint.join(clauses))
+        top = max(scores.values(), default=0) or 1
+        pool += [
+            (score / top * (0.7 if is_test(path) else 1), path, field)
+            for path, score in scores.items()
+            if f"{path}/".startswith(inside)
+        ]
+    ranked = []
+    for score, path, field in sorted(pool, key=lambda one: (-one[0], one[1]))[: limit + _POOL]:
+        marked: dict[int, set[str]] = {}
+        for clause in clauses:
+            for line, matched in index.marked(path, field, [clause]).items():
+                marked.setdefault(line, set()).add(max(sorted(matched), key=len))
+        together = max(map(len, marked.values()), default=0) / len(clauses)
+        ranked.append((-score - together, path, marked))
+    return [(path, marked) for _, path, marked in sorted(ranked)]
+
+
+def _quoted(project: Project, masker: Masker, path: str, marked: dict[int, set[str]]) -> Data:
+    text = read(project, path)
+    lines, whole, shown = text.split("\n"), masker.mask(text), []
+    best = [number for number in best_lines(marked) if number <= len(lines)][:_LINES]
+    for number in sorted(number for number in best if len(marked[number]) == len(marked[best[0]])):
+        line = masker.mask(lines[number - 1]).strip()
+        # One line of a longer secret, such as a private key, shows only in the whole file.
+        shown.append(
+            {"line": number, "text": _cut(line, marked[number]) if line in whole else MASK}
+        )
+    return {"path": path, "lines": shown, "matching_lines": len(marked)}
+
+
+def _cut(line: str, matched: set[str]) -> str:
+    """The part of a long line where the match is."""
+    first = re.search("|".join(map(re.escape, matched)), line, re.IGNORECASE)
+    start = max(0, min((first.start() if first else 0) - _LEAD, len(line) - _WIDTH))
+    return "…" * bool(start) + line[start : start + _WIDTH] + "…" * bool(line[start + _WIDTH :])
