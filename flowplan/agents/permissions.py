@@ -33,6 +33,11 @@ READING_TOOLS = (
     "check_gate",
     "check_plan",
     "resume_work",
+    "board_pull",
+    "board_list",
+    "board_search",
+    "board_show",
+    "board_status",
 )
 _OWN_TOOL = r"mcp__(?:flow|.*flowplan.*)__(.+)"  # The user may have named the server.
 

@@ -11,7 +11,6 @@ SERVERS = ".mcp.json"
 SKILL = ".claude/skills/flowplan-tools/SKILL.md"
 TABLE = "mcpServers"
 PROGRAM = "FLOWPLAN_PROGRAM"
-BOARD_READING_TOOLS = ("board_pull", "board_list", "board_search", "board_show", "board_status")
 _NAME = "flowplan"
 # A shell reads the variable, since under `claude -p` a ${...} here misses the settings' `env`.
 ENTRY = {
@@ -48,7 +47,7 @@ def placed(config: Json, wanted: bool, *, tidy: bool) -> Json:
 
 def with_server(settings: Json, hook_program: Path) -> Json:
     """The local settings, which also say where flowplan is and allow the tools that only read."""
-    allowed = [f"mcp__{_NAME}__{tool}" for tool in (*READING_TOOLS, *BOARD_READING_TOOLS)]
+    allowed = [f"mcp__{_NAME}__{tool}" for tool in READING_TOOLS]
     return settings | {
         "env": settings["env"] | {PROGRAM: str(hook_program.with_name("flowplan"))},
         "permissions": {"allow": settings["permissions"]["allow"] + allowed},

@@ -9,7 +9,6 @@ from ruamel.yaml import YAML
 
 from flowplan.agents.bounds import Bounds
 from flowplan.agents.permissions import READING_TOOLS, decide
-from flowplan.claude_code.mcp_config import BOARD_READING_TOOLS
 from flowplan.mcp.prompts import PROMPTS
 from flowplan.mcp.schemas import schema_of
 from flowplan.mcp.server import TOOLS
@@ -26,8 +25,7 @@ RUNNING = {"execute", "run_command", "run_python", "run_executable"}
 
 def test_tools_say_what_they_do_and_the_list_stays_small(ask):
     listed = ask.use(lambda client: client.list_tools()).tools
-    reading = {*READING_TOOLS, *BOARD_READING_TOOLS}
-    assert {tool.name for tool in listed if tool.annotations.read_only_hint} == reading
+    assert {tool.name for tool in listed if tool.annotations.read_only_hint} == {*READING_TOOLS}
     on_board = {name for name in TOOLS if name.startswith("board_")}
     assert {tool.name for tool in listed if tool.annotations.open_world_hint} == RUNNING | on_board
     seen_by_model = [[tool.name, tool.description, tool.input_schema] for tool in listed]
@@ -58,11 +56,17 @@ def test_reading_tools_answer_and_write_nothing(box, ask):
         "check_gate": ({"stage": "review-code"}, '"allowed":false'),
         "check_plan": ({"path": plan}, f"has errors.\n{plan}:"),
         "resume_work": ({}, "Show it"),
+        "board_pull": ({}, "Nothing waits."),
+        "board_list": ({}, "feature:demo"),
+        "board_search": ({"query": "demo"}, "Found (1)"),
+        "board_show": ({"id": "demo"}, "feature:demo"),
+        "board_status": ({}, "Todo 1"),
     }
     for tool in READING_TOOLS:
         arguments, words = expected[tool]
         assert words in ask(tool, **arguments)
-    assert files_of(box) == before
+    cache = box.root / ".git/flowplan/board"
+    assert {path: data for path, data in files_of(box).items() if path.parent != cache} == before
 
 
 def test_recipes_are_filtered_and_run(ask):
