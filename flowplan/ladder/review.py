@@ -39,6 +39,11 @@ def choose(project: Project, target: str | None, scope: str | None) -> Changes:
             names = ", ".join(one.feature for one in executed)
             raise BadInput(f"Several features can be reviewed: {names}. Name one.")
         return review_scope.of_feature(executed[0])
+    if features.is_errand(text) and not _path(project, text):
+        raise BadInput(
+            f"{text} is a card's run, and no feature. Review its changes with `--scope "
+            "uncommitted`, or switch to its branch and use `--scope branch`."
+        )
     if text and not _path(project, text):
         raise NotFound(f"There is no path {text}. Check it, or name a feature without --scope.")
     return review_scope.local(project, scope, _path(project, text) if text else None)
