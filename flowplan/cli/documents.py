@@ -54,11 +54,12 @@ def check(
     from flowplan.documents import features, plan_check
     from flowplan.documents.plan import Plan, Problem
     from flowplan.documents.plan_parser import read_plan
+    from flowplan.knowledge.plan_imports import with_import_warnings
     from flowplan.project.files import read_text
 
     path = Path(file.removeprefix("@"))
     try:
-        plan = read_plan(path)
+        plan = with_import_warnings(read_plan(path), path)
     except BadInput as error:  # Too large, or not UTF-8: reported like any other problem.
         plan = Plan(
             "", (), problems=(Problem(1, "error", str(error).replace(str(path), "This", 1)),)

@@ -2,18 +2,19 @@
 
 import json
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, Literal
 
 from flowplan.documents import features, plan_check, record, waves
-from flowplan.documents.plan import Plan
+from flowplan.documents.plan import Plan, Problem
 from flowplan.documents.plan_parser import MAX_BYTES, parse_plan
 from flowplan.executor import furnishing, revision, trust
 from flowplan.executor.revision import Difference
 from flowplan.executor.run import Run
 from flowplan.executor.state import FINAL_COMMANDS, Errand
 from flowplan.executor.summary import begun_elsewhere
+from flowplan.knowledge.plan_imports import import_warnings
 from flowplan.project.errors import BadInput
 from flowplan.project.files import read_text
 from flowplan.project.secrets import mask
@@ -99,12 +100,20 @@ class Proposal:
     def dependents(self, phase_id: str) -> list[str]:
         return waves.dependents(self.plan, phase_id)
 
+    @cached_property
+    def _import_warnings(self) -> list[Problem]:
+        return import_warnings(self.run.project, self.plan) if self.plan_file else []
+
     def text(self) -> str:
+        return self._text([f"line {one.line}: {one.message}" for one in self._import_warnings])
+
+    def _text(self, advice: list[str]) -> str:
         commands = self.settings.commands
         began = None if self.fresh else self.run.state
         shown = render(
             "approval",
             p=self,
+            advice=advice,
             here=began.here if began else self.settings.worktree_start == "here" and not self.apart,
             commit=began.commit if began else self.settings.commit,
             waves=[
@@ -117,11 +126,13 @@ class Proposal:
         return mask(shown, self.run.project)
 
     def digest(self) -> str:
-        """Changes if anything that was shown does."""
-        return features.fingerprint(json.dumps([self.plan_text, self.settings.flat(), self.text()]))
+        """Changes if anything that was shown does, except advice from the code map."""
+        shown = [self.plan_text, self.settings.flat(), self._text([])]
+        return features.fingerprint(json.dumps(shown))
 
     def as_json(self) -> dict[str, Any]:
-        report = plan_check.report(self.plan, self.requirements or None)
+        plan = replace(self.plan, problems=(*self.plan.problems, *self._import_warnings))
+        report = plan_check.report(plan, self.requirements or None)
         return report | {
             "feature": self.run.feature,
             "needs": self.needs,

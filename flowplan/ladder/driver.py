@@ -35,6 +35,7 @@ from flowplan.project.layout import Project
 from flowplan.project.settings import Settings, load_settings
 
 INLINE_DIFF_BYTES = 60_000
+OTHER_WRITES = "Also changed meanwhile, by you or the agent, and left as it is:"
 _ASSUME = "No one is here to ask. Make the safest assumption, write it down, and go on."
 
 
@@ -152,7 +153,7 @@ class Driver:
             "FLOWPLAN_FEATURE": assignment.feature,
             "FLOWPLAN_OUTPUT": str(assignment.path(self.project)),
             "FLOWPLAN_TURN": kind,
-            "FLOWPLAN_MODEL": "",
+            "FLOWPLAN_MODEL": assignment.facts.get("model", ""),
             ownership.AGENT: str(self.project.state),
         }
         with self.screen.progress(f"Writing {assignment.output}", None) as show:
@@ -160,7 +161,7 @@ class Driver:
                 prompt,
                 self.project.root,
                 assignment.bounds(self.project),
-                None,
+                assignment.facts.get("model"),
                 env,
                 session,
                 self._person,
@@ -177,10 +178,7 @@ class Driver:
         found = trees.changes(run.repo, before, trees.snapshot(run.repo))
         if others := [c.path for c in found if not assignment.expects(self.project, c.path)]:
             self.result["checkout_changed"] = others
-            listed = ", ".join(others[:10])
-            self.screen.say(
-                f"Also changed meanwhile, by you or the agent, and left as it is: {listed}"
-            )
+            self.screen.say(f"{OTHER_WRITES} {', '.join(others[:10])}")
 
     def execute(
         self, proposal: Proposal, options: starting.Options, approved: bool = False
@@ -252,8 +250,16 @@ class Driver:
                 answered = True
         return answered
 
+    def _relearn(self, feature: str) -> None:
+        from flowplan.ladder import relearning  # It is built on this class.
+
+        if told := relearning.after_run(Run(self.project, feature), self.screen):
+            self.result["module_notes"] = told
+            self.screen.say(told)
+
     def after_run(self, feature: str) -> None:
         """Without autopilot, publishing follows execution."""
+        self._relearn(feature)
         one = proofs.standing(self.project, feature)
         if self.code == Exit.OK and publishing.is_due(one):
             self.publish(publishing.prepare(one))
@@ -290,6 +296,7 @@ class Driver:
                         self.write(link)
                     case Proposal():
                         self.execute(link, starting.Options(unattended=True))
+                        self._relearn(one.feature)
                     case Publication():
                         self.publish(link)
                     case _:

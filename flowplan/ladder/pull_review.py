@@ -1,6 +1,7 @@
 """Reviewing a pull request from its forge alone: nothing is fetched, checked out or run."""
 
 import json
+import re
 from dataclasses import asdict
 from typing import Any
 
@@ -8,6 +9,7 @@ from flowplan.documents import features
 from flowplan.documents.findings import read_findings
 from flowplan.forges.locate import forge_for_pull
 from flowplan.git.diffs import parse_diff
+from flowplan.git.repo import Repo
 from flowplan.ladder import notes, proofs, review, review_scope
 from flowplan.ladder.assignment import Assignment
 from flowplan.project.files import read_text
@@ -21,7 +23,7 @@ def assign(project: Project, url: str, comment: bool, inline_bytes: int) -> Assi
     repository = pull.url.rstrip("/").split("/")[-3]
     name = f"pr.{features.slug_for(repository)}_{number}"
     output = f"flow/reviewed-pr/review_{name.replace('.', '_')}.md"
-    changes = review.describe(project, name, files, inline_bytes)
+    changes = review.describe(project, name, files, inline_bytes, ours=_is_ours(project, pull.url))
     for key in ("files", "generated", "edited_checks"):  # A file's name is untrusted text too.
         changes[key] = [json.dumps(path[:200], ensure_ascii=False) for path in changes[key]]
     prompt = render(
@@ -46,6 +48,13 @@ def assign(project: Project, url: str, comment: bool, inline_bytes: int) -> Assi
         },
     }
     return Assignment("review-pr", name, output, prompt, facts)
+
+
+def _is_ours(project: Project, url: str) -> bool:
+    """Another repository's review, which may be posted there, is told nothing of this one."""
+    names = set(url.lower().rstrip("/").split("/")[3:-2]) - {"_git"}
+    remotes = Repo(project.checkout).run("remote", "-v").lower().splitlines()
+    return any(names <= set(re.split(r"\.git\b|[/:@\s]", remote)) for remote in remotes)
 
 
 def file_review(project: Project, assignment: Assignment) -> dict[str, Any]:

@@ -108,10 +108,13 @@ def assign(project: Project, changes: Changes, inline_bytes: int) -> Assignment:
 
 
 def describe(
-    project: Project, name: str, files: list[FileDiff], inline_bytes: int
+    project: Project, name: str, files: list[FileDiff], inline_bytes: int, *, ours: bool = True
 ) -> dict[str, Any]:
-    """What every review's instructions say of the changes."""
+    """What every review's instructions say of the changes. `ours`: they are to this project."""
+    from flowplan.knowledge import context  # `status` loads this module, and needs no map.
+
     written = [file for file in files if not is_generated(file)]
+    known = context.for_review(project, written) if ours else ""
     patch = "".join(file.text for file in written).encode(errors="replace")
     patch_file = ignored_folder(project.scratch) / "reviews" / f"{name}.diff"
     write_atomic(patch_file, patch)
@@ -121,7 +124,8 @@ def describe(
         "lines": lines,
         "files": [file.path for file in written],
         "generated": [file.path for file in files if is_generated(file)],
-        "patch": patch.decode() if len(patch) <= inline_bytes else None,
+        "patch": patch.decode() if len(patch) + len(known) <= inline_bytes else None,
+        "context": known,
         "patch_file": project.show(patch_file),
         "guides": [guide for guide in _GUIDES if (project.root / guide).exists()],
         "edited_checks": [

@@ -26,7 +26,7 @@ def feature_for(project: Project, request: str, feature: str | None) -> Standing
         raise BadInput(f"A request may have {MAX_REQUEST:,} characters. Point at a file: @spec.md.")
     subject = request.strip()
     if re.fullmatch(r"@\S+", subject):
-        if not _pointed_at(project, subject):
+        if not pointed_at(project, subject):
             raise NotFound(f"{subject[1:]} does not exist. Check the path.")
         document = features.document_named(subject)
         subject = document.feature if document else Path(subject[1:]).stem
@@ -43,17 +43,20 @@ def is_request(text: str) -> bool:
 
 
 def discovery(one: Standing, request: str, *, can_ask: bool, quick: bool = False) -> Assignment:
+    from flowplan.knowledge import context  # `status` loads this module, and needs no map.
+
     project = one.run.project
     output = project.show(features.next_path(project, one.feature, "discovery"))
-    earlier = one.newest("discovery")
+    earlier, named = one.newest("discovery"), pointed_at(project, request)
     prompt = render(
         "discovery",
         request=request,
-        pointed_at=_pointed_at(project, request),
+        pointed_at=named,
         earlier=earlier and project.show(earlier.path),
         output=output,
         can_ask=can_ask and not quick,
         quick=quick,
+        context=context.for_discovery(project, request, named),
     )
     return Assignment("discovery", one.feature, output, prompt, {"quick": quick})
 
@@ -117,7 +120,7 @@ def add_checks(one: Standing, path: Path) -> Assignment:
     return Assignment("create-plan", one.feature, project.show(path), prompt, {"original": text})
 
 
-def _pointed_at(project: Project, request: str) -> list[str]:
+def pointed_at(project: Project, request: str) -> list[str]:
     names = [name.rstrip(".,;:)") for name in re.findall(r"(?:^|\s)@(\S{1,250})", request)]
     places = (base / name for name in names for base in (Path.cwd(), project.root))
     return list(

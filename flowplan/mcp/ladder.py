@@ -2,6 +2,7 @@
 
 from flowplan.documents import features, plan_check
 from flowplan.documents.plan_parser import read_plan
+from flowplan.knowledge.plan_imports import with_import_warnings
 from flowplan.ladder import proofs, status
 from flowplan.mcp.calls import Call
 from flowplan.mcp.tools import READS, Dir, Group
@@ -37,7 +38,7 @@ def check_plan(call: Call, path: str, dir: Dir = "") -> str:
     file = call.folder(dir) / path.removeprefix("@")
     plan, discovery = read_plan(file), features.discovery_beside(file)
     wanted = plan_check.requirements(read_text(discovery)) if discovery else None
-    report = plan_check.report(plan, wanted)
+    report = plan_check.report(with_import_warnings(plan, file), wanted)
     verdict = "The plan can run." if report["ok"] else "The plan has errors."
     return f"{verdict}\n{render('check', report=report, file=path)}"
 

@@ -18,8 +18,9 @@ from pydantic import (
 
 from flowplan.project.secrets import find_credentials
 
-COMMANDS = ("agent", "setup", "lint", "build", "test")
-NOT_BUILT = ("temporal_address", "learn_auto", "learn_ignore")
+COMMANDS = ("agent", "setup", "lint", "build", "test", "coverage")
+NOT_BUILT = ("temporal_address",)
+LISTS = ("worktree_links", "learn_ignore")
 
 # git's rules for a ref, and no start that git reads as an option (-) or a forced refspec (+).
 _NOT_A_REF = re.compile(
@@ -59,6 +60,13 @@ def _inner_paths(texts: tuple[str, ...]) -> tuple[str, ...]:
     return tuple(dict.fromkeys(map(str, paths)))
 
 
+def _globs(texts: tuple[str, ...]) -> tuple[str, ...]:
+    globs = [re.sub(r"^\./(?=.)", "/", text.strip()).rstrip("/") for text in texts]
+    if any(glob.startswith("!") or ".." in glob.split("/") for glob in globs):
+        raise ValueError
+    return tuple(dict.fromkeys(filter(None, globs)))
+
+
 def _on_text(change: Any) -> BeforeValidator:
     return BeforeValidator(lambda value: change(value) if isinstance(value, str) else value)
 
@@ -71,9 +79,9 @@ _Seconds = Annotated[
 _Dollars = Annotated[
     float, Field(gt=0, allow_inf_nan=False), _on_text(lambda text: text.removeprefix("$"))
 ]
-_Paths = Annotated[
-    tuple[str, ...], _on_text(lambda text: text.split(",")), AfterValidator(_inner_paths)
-]
+_Commas = _on_text(lambda text: text.split(","))
+_Paths = Annotated[tuple[str, ...], _Commas, AfterValidator(_inner_paths)]
+_Globs = Annotated[tuple[str, ...], _Commas, AfterValidator(_globs)]
 
 
 class Settings(BaseModel):
@@ -119,6 +127,10 @@ class Settings(BaseModel):
         default="claude", description="claude or command"
     )
     commands: dict[str, str] = {}
+    learn_auto: bool = True
+    learn_ignore: _Globs = Field(
+        default=(), description="folders or globs, such as vendor, *.gen.ts"
+    )
     share: Annotated[Literal["shared", "local"], _Lower] = Field(
         default="shared", description="shared or local"
     )
@@ -143,7 +155,7 @@ class Settings(BaseModel):
     def flat(self) -> dict[str, object]:
         """Every key, dotted and ready for JSON. An unset one is None."""
         values = self.model_dump(mode="json")
-        values["worktree_links"] = values["worktree_links"] or None
+        values |= {key: values[key] or None for key in LISTS}
         values |= {f"commands.{name}": self.commands.get(name) for name in COMMANDS}
         return {key: values[key] for key in KEYS}
 

@@ -9,7 +9,7 @@ from flowplan.project.flowconfig import Entry, Flowconfig
 from flowplan.project.layout import Project
 from flowplan.project.locks import locked
 from flowplan.project.secrets import find_secrets
-from flowplan.project.setting_keys import Settings, checked_value, known_key, nearest_key
+from flowplan.project.setting_keys import LISTS, Settings, checked_value, known_key, nearest_key
 
 __all__ = ["Settings", "change_settings", "load_settings", "parse_settings", "personal_settings"]
 
@@ -96,7 +96,7 @@ def _read(config: Flowconfig, name: str) -> _Reading:
             if key is None:
                 foreign.append(entry.key)
                 continue
-            value = checked_value(key, entry.read(many=key == "worktree_links"))
+            value = checked_value(key, entry.read(many=key in LISTS))
             if values.setdefault(key, value) != value:
                 raise ValueError(f"{key} has another value on line {first_lines[key]}. Keep one.")
             first_lines.setdefault(key, line)
@@ -142,7 +142,7 @@ def _parse_assignments(assignments: list[str]) -> dict[str, object]:
         # A command is taken as it is: its quotes and its `#` are the shell's.
         as_typed = Entry(key, 0, 1, "", text.strip(), "")
         try:
-            raw = text if key.startswith("commands.") else as_typed.read(key == "worktree_links")
+            raw = text if key.startswith("commands.") else as_typed.read(key in LISTS)
             value = checked_value(key, None if text in ('""', "''") else raw)
         except ValueError as problem:
             raise BadInput(str(problem)) from None

@@ -187,7 +187,7 @@ def test_reset_leaves_comments_and_other_tools_keys(project):
 
 
 @pytest.mark.parametrize(
-    "bad", ["comit=true", "other=1", "pr", "pr=maybe", "push=no", "learn_auto=1"]
+    "bad", ["comit=true", "other=1", "pr", "pr=maybe", "push=no", "temporal_address=x:1"]
 )
 def test_one_bad_assignment_writes_nothing(project, bad):
     with pytest.raises(BadInput):
