@@ -25,6 +25,7 @@ from flowplan.board.card import Card
 from flowplan.board.card_plans import TURN, Facts
 from flowplan.board.steps import Ended, Job, Offer, Promotion
 from flowplan.board.store import Store
+from flowplan.documents import features
 from flowplan.executor import starting
 from flowplan.executor.proposal import Proposal, propose
 from flowplan.executor.run import Run
@@ -47,7 +48,7 @@ Step = Assignment | Offer | Promotion | Ended
 def of_run(project: Project, feature: str) -> Job | None:
     """The job that carries an unfinished run of the board on."""
     run = Run(project, feature)
-    if not (run.errand and (run.unfinished or settling.is_owed(run))):
+    if not (_plays_cards(run) and (run.unfinished or settling.is_owed(run))):
         return None
     name = notes.read(run).get("actor", "")
     if feature == TURN:
@@ -121,7 +122,7 @@ def let_go(project: Project, job: Job) -> None:
 
 
 def taken_back(project: Project, feature: str, *, undone: bool) -> None:
-    if (run := Run(project, feature)).errand:
+    if _plays_cards(run := Run(project, feature)):
         store = Store(project, notes.read(run).get("actor", ""))
         if run.state.ending != "closed":
             settling.drop(store, run)
@@ -131,10 +132,16 @@ def taken_back(project: Project, feature: str, *, undone: bool) -> None:
 
 def published(project: Project, feature: str, result: dict[str, Any]) -> None:
     """Link the pull request, if a run of the board has one."""
-    if (run := Run(project, feature)).errand and (url := result["pull_request"]):
+    if _plays_cards(run := Run(project, feature)) and (url := result["pull_request"]):
         store = Store(project, notes.read(run).get("actor", ""))
+        # What was known of an earlier pull request, or of earlier commits, no longer holds.
+        links = dict.fromkeys(("pr_state", "pr_checks", "pr_review"), "")
         for key in store.read(fetch=False).board.cards.keys() & settling.finished_cards(run):
-            store.write(editing.link, key, {"branch": result["branch"], "pr": url})
+            store.write(editing.link, key, links | {"branch": result["branch"], "pr": url})
+
+
+def _plays_cards(run: Run) -> bool:
+    return features.is_for_board(run.feature) and bool(run.errand)
 
 
 def _store(project: Project, job: Job) -> Store:

@@ -14,6 +14,8 @@ from flowplan.project.layout import Project
 LOCAL = "local."  # No slug has a dot, so a review with this name proves nothing for a feature.
 # Runs for the board, of one card and of several. They are not features, and have no documents.
 CARD, CARDS = "card.", "cards."
+COVERAGE = "tests.coverage"  # The run of `write-tests`.
+ASIDE = "aside."  # A companion command's one document. It has no run, and is never in flight.
 FOLDERS = {"discovery": "discovery", "plan": "plans", "review": "reviewed-code"}
 _NAME = re.compile(r"(discovery|plan|review)_(.+?)(_v(\d+))?\.md", re.IGNORECASE)
 _SLUG = re.compile(r"[^\W_][\w-]*")
@@ -56,7 +58,15 @@ def is_slug(text: str) -> bool:
 
 
 def is_errand(name: str) -> bool:
+    return name == COVERAGE or is_for_board(name)
+
+
+def is_for_board(name: str) -> bool:
     return name.startswith((CARD, CARDS)) and is_slug(name.partition(".")[2])
+
+
+def is_aside(name: str) -> bool:
+    return name.startswith(ASIDE) and is_slug(name.removeprefix(ASIDE))
 
 
 def checked_slug(text: str) -> str:

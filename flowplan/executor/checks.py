@@ -54,6 +54,15 @@ def is_guarded(run: Run) -> bool:
     return bool(run.state.settings["guarded_autopilot"]) or not run.state.unattended
 
 
+def is_held(run: Run, phase_id: str, check: Check, verdict: Verdict) -> bool:
+    """Whether the check needs a person's leave, which is then asked for."""
+    held = verdict.action == "ask" and is_guarded(run) and check.command not in run.state.permitted
+    if held:
+        question = Question("command", check.command, check.task)
+        run.note("asked", phase=phase_id, question=asdict(question))
+    return held
+
+
 def run_check(run: Run, place: Workplace, phase_id: str, check: Check) -> None:
     state, progress = run.state, run.state.progress[phase_id]
     facts = {"phase": phase_id, "task": check.task, "command": check.command, "tree": progress.tree}
@@ -65,9 +74,8 @@ def run_check(run: Run, place: Workplace, phase_id: str, check: Check) -> None:
     if verdict.action == "deny":
         reason = f"The guard refused the check `{check.command}`. {verdict.reason}"
         return run.note("failed", phase=phase_id, reason=reason, blameless=True)
-    if verdict.action == "ask" and is_guarded(run) and check.command not in state.permitted:
-        question = Question("command", check.command, check.task)
-        return run.note("asked", phase=phase_id, question=asdict(question))
+    if is_held(run, phase_id, check, verdict):
+        return None
     if left_out:
         run.note("refusals", handed_back=left_out, denied=[])
 
@@ -76,7 +84,7 @@ def run_check(run: Run, place: Workplace, phase_id: str, check: Check) -> None:
     final = phase_id == FINAL and state.is_final_command(check.command)
     limit = state.settings["final_timeout" if final else "verify_timeout"]
     if final:
-        _build_for(run, place, check.command, str(progress.checkpoint))
+        build_for(run, place, check.command, str(progress.checkpoint))
     result = _execute(place, command, str(progress.checkpoint), limit, phase_id)
     if result.passed:
         beside = {"clean": not strays, "strays": listing(strays, 10)}
@@ -168,10 +176,11 @@ def _execute(
         )
 
 
-def _build_for(run: Run, place: Workplace, check: str, commit: str) -> None:
+def build_for(run: Run, place: Workplace, check: str, commit: str) -> None:
     """The tests may need what the build writes, wherever and whenever the build last passed."""
     state = run.state
-    if not (build := state.command("build")) or check not in (build, state.command("test")):
+    tests = (state.command("test"), state.climb and state.climb.command)
+    if not (build := state.command("build")) or check not in (build, *tests):
         return
     if check != build and place.built != commit:
         verdict, command, _ = guard(run, place, build)
@@ -187,7 +196,7 @@ def _on_base(run: Run, check: str, command: str, limit: float) -> Result:
         spare = Worktree.create(run)
         spare.with_installs = False  # An upgrade that breaks the suite is this run's doing.
         spare.enter(start)
-        _build_for(run, spare, check, start)
+        build_for(run, spare, check, start)
         known = asdict(_execute(spare, command, start, limit, _BASE))
         write_json(remembered, known)
         spare.remove()

@@ -18,6 +18,9 @@ from flowplan.shell.runner import tail
 
 def close(run: Run) -> None:
     state = run.state
+    if not state.delivered:  # It had nothing to deliver.
+        abandon(run)
+        return
     paperwork.catch_up(run)
     if state.kind == "plan":
         paperwork.archive(run)

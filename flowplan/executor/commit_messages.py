@@ -18,7 +18,8 @@ def commit_message(run: Run, phase_id: str) -> str:
     if phase_id != FINAL:
         title = phase.title or f"phase {phase.id}"
         title = title[0].lower() + title[1:] if title[1:2].islower() else title
-        subject = f"{'fix' if state.kind == 'fix' else 'feat'}: {title}"
+        kind = "test" if state.climb else "fix" if state.kind == "fix" else "feat"
+        subject = f"{kind}: {title}"
         # Masked first: a secret that is cut or wrapped would not be recognised.
         tasks = mask("\n".join(f"- {task.text}" for task in phase.tasks), run.project)
         body = "".join(f"{_wrap(line)}\n" for line in tasks.splitlines())

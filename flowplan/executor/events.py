@@ -9,6 +9,7 @@ from collections.abc import Callable
 from dataclasses import replace
 
 from flowplan.documents.plan import plan_from_dict
+from flowplan.executor.coverage.climb import Climb, Score
 from flowplan.executor.state import FINAL, Errand, Progress, Question, RunState, Trouble, Turn
 from flowplan.project.journal import Entry
 
@@ -40,6 +41,8 @@ def _approved(run: RunState, event: Entry) -> None:
         setattr(run, name, event[name])
     run.settings = event["settings"]
     run.errand = Errand(**event["errand"]) if event.get("errand") else None
+    if run.errand and run.errand.goal and not run.climb:
+        run.climb = Climb(**run.errand.goal)
     run.revision += 1
     run.ticked_before |= {
         (phase.title, task.text)
@@ -104,7 +107,7 @@ def _resumed(run: RunState, event: Entry) -> None:
             progress.spent = Counter()
             if not progress.turn:
                 progress.trouble = None  # Look again first: a person may have fixed it.
-        if event["hint"] and progress.reopened and not progress.outcome:  # By an edit, too.
+        if event["hint"] and (progress.reopened or run.climb) and not progress.outcome:
             progress.remarks.append(event["hint"])
 
 
@@ -192,6 +195,46 @@ def _turn_ended(run: RunState, progress: Progress, event: Entry) -> None:
         progress.worked.update(progress.turn.tasks)
     progress.turn, progress.trouble, progress.editable = None, None, False
     progress.reports += [event["report"]] if event["report"] else []
+    if climb := run.climb:
+        climb.judged, climb.dropped = False, ""
+        climb.turns += not climb.stopped
+        climb.idle += 1
+
+
+def _baseline(run: RunState, progress: Progress, event: Entry) -> None:
+    assert run.climb
+    run.climb.before = Score(*event["score"])
+
+
+def _put_back(run: RunState, progress: Progress, event: Entry) -> None:
+    assert run.climb
+    _move(progress, event)
+    run.climb.dropped = event["files"]
+
+
+def _measured(run: RunState, progress: Progress, event: Entry) -> None:
+    climb, score = run.climb, Score(*event["score"])
+    assert climb
+    climb.judged = True
+    if climb.stopped and climb.reached and not replace(climb, best=score).reached:
+        climb.stopped = "it was, but not on the tree that passed the final checks"
+    if climb.stopped or climb.rises(score):
+        climb.best, climb.best_commit, climb.gaps = score, event["commit"], event["gaps"]
+        climb.idle = 0
+
+
+def _settled(run: RunState, progress: Progress, event: Entry) -> None:
+    climb = run.climb
+    assert climb
+    climb.stopped, climb.in_vain = event["why"], climb.best in (None, climb.before)
+    if progress.trouble:
+        climb.problem, climb.output = progress.trouble.summary, progress.trouble.output
+    _move(progress, event)
+    (task,) = run.phase(event["phase"]).tasks
+    progress.trouble, progress.worked, progress.cleared = None, {task.id}, {task.id}
+    run.passed.add((climb.command, event["tree"]))
+    if climb.in_vain:
+        progress.outcome, progress.active = "skipped", False
 
 
 def _checked(run: RunState, progress: Progress, event: Entry) -> None:
@@ -297,6 +340,10 @@ _PHASE_EVENTS: dict[str, Callable[[RunState, Progress, Entry], None]] = {
     "saved": _saved,
     "turn_ended": _turn_ended,
     "checked": _checked,
+    "baseline": _baseline,
+    "put_back": _put_back,
+    "measured": _measured,
+    "settled": _settled,
     "trouble": _trouble,
     "audited": _audited,
     "took_in": _took_in,

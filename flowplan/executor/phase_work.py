@@ -9,6 +9,7 @@ from flowplan.agents.turn import Reply
 from flowplan.executor import audit, checks, rules
 from flowplan.executor.briefs import prompt_for
 from flowplan.executor.commit_messages import about_message, commit_message
+from flowplan.executor.coverage.measuring import Measurement
 from flowplan.executor.in_place import Checkout
 from flowplan.executor.run import Run
 from flowplan.executor.state import FINAL, FINAL_COMMANDS, Progress, Question, Trouble, Turn
@@ -62,7 +63,7 @@ class PhaseWork:
             return False
         weak = (
             []
-            if progress.probed or self.id == FINAL
+            if progress.probed or self.id == FINAL or self.run.state.climb
             else checks.passing_already(self.run, place, self.id, checkpoint)
         )
         self.note(
@@ -155,7 +156,12 @@ class PhaseWork:
             self.note("asked", question=asdict(Question("blocked", str(reply.question))))
 
     def _do(self, step: rules.PhaseStep, place: Workplace) -> None:
+        climb = self.run.state.climb
         match step:
+            case rules.Check() if climb and step.command == climb.command:
+                Measurement(self.run, place, self.id, climb).check(step)
+            case rules.Settle(why) if climb:
+                Measurement(self.run, place, self.id, climb).settle(why)
             case rules.Check():
                 checks.run_check(self.run, place, self.id, step)
             case rules.Audit():

@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 from flowplan.documents.plan import Phase, Task
+from flowplan.executor.coverage.climb import Climb
 from flowplan.executor.state import FINAL, Progress, Question, RunState, Trouble, Turn
 from flowplan.project.errors import Exit
 
@@ -41,8 +42,8 @@ class Stop:
 
 def next_for_run(run: RunState) -> Start | Wait | Deliver | Close | Stop:
     if run.ending:
-        return Stop(Exit.OK)
-    if run.delivered:
+        return Stop(Exit.FAILED if run.climb and not run.climb.reached else Exit.OK)
+    if run.delivered or (run.climb and run.climb.in_vain):
         return Close()
     running = sum(progress.active for progress in run.progress.values())
     if run.halt:
@@ -125,6 +126,13 @@ class Audit:
 
 
 @dataclass(frozen=True)
+class Settle:
+    """Stop raising coverage, and keep the best work that was measured."""
+
+    why: str
+
+
+@dataclass(frozen=True)
 class TakeIn:
     pass
 
@@ -149,7 +157,7 @@ class Rest:
     """The phase has its verdict, waits for a person, or may not have another turn just now."""
 
 
-PhaseStep = Turn | Question | Check | Audit | TakeIn | Commit | Merge | Fail | Rest
+PhaseStep = Turn | Question | Check | Audit | Settle | TakeIn | Commit | Merge | Fail | Rest
 
 
 def next_for_phase(run: RunState, phase_id: str) -> PhaseStep:
@@ -166,6 +174,8 @@ def _next_step(run: RunState, phase: Phase, progress: Progress) -> PhaseStep:
         return Rest()
     if progress.turn:
         return progress.turn
+    if run.climb and not run.climb.stopped:
+        return _climb(run, run.climb, phase.tasks[0], progress)
     if progress.trouble:
         return _answer(run, phase, progress, progress.trouble)
     if progress.conflicts:
@@ -185,6 +195,14 @@ def _next_step(run: RunState, phase: Phase, progress: Progress) -> PhaseStep:
     if unproven:
         return Check(unproven[0].id, str(unproven[0].verify), queued=True)
     return Commit() if run.commit and not progress.commit else Merge()
+
+
+def _climb(run: RunState, climb: Climb, task: Task, progress: Progress) -> Check | Settle | Turn:
+    if not (climb.judged or progress.trouble):
+        return Check(task.id, climb.command)
+    if why := climb.reason_to_stop(bool(progress.trouble), int(run.settings["max_verify_retries"])):
+        return Settle(why)
+    return Turn("repair" if progress.trouble else "work", (task.id,))
 
 
 def _proven(run: RunState, progress: Progress, task: Task) -> bool:

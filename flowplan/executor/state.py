@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any, Literal
 
 from flowplan.documents.plan import Phase, Plan, Task
+from flowplan.executor.coverage.climb import Climb
 
 FINAL = "final"  # The final checks are run, repaired and merged as one more phase.
 FINAL_COMMANDS = ("lint", "build", "test")
@@ -37,12 +38,13 @@ class Question:
 
 @dataclass(frozen=True)
 class Errand:
-    """A run that another command has built from other people's text, and keeps the record of."""
+    """A run that another command has built, and keeps the record of."""
 
     command: str  # What carries it on, as typed after `flowplan`.
     papers: list[str]  # Files that it was built from. An agent's edits to them are dropped.
     apart: bool  # It goes onto a branch of its own, wherever it starts.
     facts: dict[str, Any]  # That command's own.
+    goal: dict[str, Any] | None = None  # The coverage that it is to reach: a Climb's first fields.
 
 
 @dataclass
@@ -114,6 +116,7 @@ class RunState:
     requirements: dict[str, str] = field(default_factory=dict)
     inherited: list[str] = field(default_factory=list)  # A fix run keeps its plan's checks.
     errand: Errand | None = None
+    climb: Climb | None = None
     settings: dict[str, Any] = field(default_factory=dict)
     needs: dict[str, list[str]] = field(default_factory=dict)
     order: list[str] = field(default_factory=list)  # Longest remaining path first.

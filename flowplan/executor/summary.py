@@ -4,6 +4,7 @@ from typing import Any
 
 from flowplan.documents import record, waves
 from flowplan.executor import ownership, paperwork, rules
+from flowplan.executor.coverage import telling
 from flowplan.executor.run import Run
 from flowplan.executor.state import FINAL, FINAL_COMMANDS, RunState
 from flowplan.project.journal import Entry
@@ -89,6 +90,7 @@ def summarize(run: Run) -> dict[str, Any]:
         "warnings": [mask(text, run.project) for text in _warnings(state)],
         "left_out": state.left_out,
         "cost_usd": round(run.spent, 4),
+        **({"coverage": telling.figures(run, state.climb)} if state.climb else {}),
     }
 
 
@@ -135,7 +137,11 @@ def summary_text(summary: dict[str, Any], *, slash: bool = False) -> str:
     feature = summary["feature"]
     again = f"{'/' if slash else 'flowplan '}{summary['again']}"
     answer = "/flow -{} " if slash else "flowplan {} "
-    return render(
+    figures = summary.get("coverage")
+    told = render("coverage/summary", s=summary, c=figures, again=again) if figures else ""
+    if figures and figures["nothing_to_deliver"]:
+        return told
+    return told.lstrip() + render(
         "summary",
         s=summary,
         again=again,

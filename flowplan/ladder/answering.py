@@ -81,7 +81,7 @@ def waiting(one: Standing, phase: str | None = None, branch: str | None = None) 
             raise BadInput(f"Phase {phase} is not waiting. These are: {', '.join(questions)}.")
         return PhaseQuestions(one, {phase: questions[phase]} if phase else questions)
     by_hand = one.next == "discovery" and one.plan and not one.delivery
-    if (one.next == "execute-plan" and not one.is_errand) or by_hand:
+    if (one.next == "execute-plan" and not one.is_for_board) or by_hand:
         proposal = None if ownership.is_driven(one.run) else executing.for_plan(one)
         return proposal if proposal and proposal.needs != "nothing" else None
     if remembered.get("publishing") and (one.delivery or one.is_errand):

@@ -29,7 +29,8 @@ def feature_to_run(project: Project, text: str | None) -> Standing:
 
 def for_plan(one: Standing, skip: Sequence[str] = ()) -> Proposal | None:
     """None if the plan has been delivered."""
-    proofs.refuse_errand(one)
+    if not (one.run.unfinished and one.run.state.climb):
+        proofs.refuse_errand(one)
     if not one.run.unfinished:
         proofs.require(one, "execute-plan")
     if one.delivery:

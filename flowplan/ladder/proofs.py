@@ -48,8 +48,12 @@ class Standing:
 
     @property
     def is_errand(self) -> bool:
-        """A run for the board. It has no rung but that one."""
+        """A run for the board or for `write-tests`. It has no rung but that one."""
         return features.is_errand(self.feature)
+
+    @property
+    def is_for_board(self) -> bool:
+        return features.is_for_board(self.feature)
 
     @property
     def worked_on_here(self) -> bool:
@@ -272,6 +276,8 @@ def require(one: Standing, stage: str) -> None:
 
 
 def refuse_errand(one: Standing) -> None:
+    if one.feature == features.COVERAGE:
+        raise Refused(f"{one.feature} has no stages. Run `flowplan write-tests`.")
     if one.is_errand:
         step = one.run.again if one.run.unfinished else "board list"
         raise Refused(f"{one.feature} is the board's, and has no stages. Run `flowplan {step}`.")
@@ -282,7 +288,7 @@ def named(project: Project, text: str) -> Standing:
     if document := features.document_named(text):
         return standing(project, document.feature)
     text = text.strip().removeprefix("@")
-    if features.is_errand(text):
+    if features.is_errand(text) or features.is_aside(text):
         return Standing(project, text, [], [])
     if "/" in text or text.endswith(".md") or not text.strip("."):
         raise BadInput(
@@ -304,7 +310,7 @@ def resolve(project: Project, text: str | None) -> Standing:
         names = ", ".join(one.feature for one in flying[:20])
         raise BadInput(f"Several features are in flight: {names}. Name one.")
     if not flying and (cards := ", ".join(one.feature for one in open_errands(project)[:20])):
-        raise NotFound(f"No feature is in flight. For a run of the board, name it: {cards}.")
+        raise NotFound(f"No feature is in flight. For another run, name it: {cards}.")
     if not flying:
         raise NotFound('No feature is in flight. Start one: `flowplan discovery-plan "..."`.')
     return standing(project, flying[0].feature)

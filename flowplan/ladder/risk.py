@@ -11,8 +11,8 @@ from typing import Literal
 
 from flowplan.git.diffs import FileDiff
 from flowplan.git.file_kinds import is_check_config, is_generated, is_test
+from flowplan.git.weakened_tests import weakenings
 from flowplan.ladder.migrations import destructive_steps, is_migration
-from flowplan.ladder.weakened_tests import weakenings
 
 Level = Literal["low", "medium", "high"]
 _Reason = tuple[Level, str]

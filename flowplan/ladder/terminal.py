@@ -17,6 +17,7 @@ from flowplan.ladder import (
     review,
     stages,
     status,
+    writing_tests,
 )
 from flowplan.ladder.assignment import Assignment
 from flowplan.ladder.driver import INLINE_DIFF_BYTES, Driver
@@ -106,6 +107,11 @@ class Ladder(Driver):
         else:
             self.result |= {"feature": one.feature, "findings": []}
             self.screen.say(f"The review of {one.feature} has no open findings.")
+
+    def write_tests(self, words: list[str], here: Path, hint: str) -> None:
+        proposal = writing_tests.propose_tests(self.project, words, here)
+        self.execute(proposal, Options(hint=hint))
+        self.after_run(proposal.run.feature)
 
     def dismiss(self, words: list[str]) -> None:
         ownership.refuse_agents(self.project, "dismiss a finding")

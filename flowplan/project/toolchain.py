@@ -1,4 +1,4 @@
-"""Finds a project's set-up, lint, build and test commands. It reads files and runs nothing."""
+"""Finds a project's set-up, lint, build, test and coverage commands. It runs nothing."""
 
 import itertools
 import json
@@ -32,6 +32,74 @@ def find_commands(root: Path) -> Commands:
         for kind in ("setup", "lint", "build", "test")
     }
     return _present(**found)
+
+
+def find_coverage(root: Path) -> str:
+    """A command that runs the tests and writes lcov, for files that no test loads too.
+
+    The project's own threshold is turned off, since falling short of it would read as a red suite.
+    """
+    rust = "cargo llvm-cov --workspace --lcov --output-path rust.lcov"
+    found = [_python_coverage(root), _node_coverage(root), rust * (root / "Cargo.toml").is_file()]
+    return " && ".join(filter(None, found))
+
+
+def _python_coverage(root: Path) -> str:
+    if not (test := _python(root).get("test", "")):
+        return ""
+    files = (".coveragerc", "pyproject.toml", "setup.cfg", "tox.ini", "pytest.ini", *_REQUIREMENTS)
+    config = "\n".join(_text(root / name) for name in files)
+    # The project's own choice of source stands.
+    chosen = re.search(r"(?m)^\s*source(_pkgs|_dirs)?\s*=|addopts[^\n]*--cov[= ]\w", config)
+    source = "" if chosen else "=src" if (root / "src").is_dir() else "=."
+    if "pytest" in test and re.search(r"pytest[-_]cov|--cov\b", config):
+        return f"{test} --cov{source} --cov-report=lcov:coverage.lcov --cov-fail-under=0"
+    tool = "python3 -m coverage"
+    steps = [
+        f"{tool} run -p{source and ' --source' + source}{test.removeprefix('python3')}",
+        f"{tool} combine -q",
+        f"{tool} lcov -q -o coverage.lcov --fail-under=0",
+    ]
+    return " && ".join(steps)
+
+
+def _node_coverage(root: Path) -> str:
+    package = _package(root)
+    if not package:
+        return ""
+    packages = {
+        name
+        for folder in _upwards(root)
+        for group in ("dependencies", "devDependencies")
+        for name in _table(_package(folder), group)
+    }
+    script = _scripts(package).get("test", "")
+    plain = script if not re.search(r"[&|;]", script) and not _UNFIT.search(script) else ""
+    configs = [root / "package.json", *root.glob("*.config.*"), *root.glob(".[cn][8y]*rc*")]
+    config, has_src = "\n".join(map(_text, configs)), (root / "src").is_dir()
+    everything = "'src/**/*.{js,jsx,mjs,cjs,ts,tsx,mts,cts}'"
+    if "vitest" in packages:
+        limits = ("lines", "functions", "branches", "statements")
+        options = [f"--coverage.thresholds.{name}=0" for name in limits] * ("thresholds" in config)
+        if "@vitest/coverage-istanbul" in packages:
+            options.append("--coverage.provider=istanbul")
+        if has_src and not re.search(r"coverage\s*:\s*\{[^}]*include", config):
+            options.append(f"--coverage.include={everything}")
+        return " ".join(["vitest run --coverage.enabled --coverage.reporter=lcovonly", *options])
+    if "jest" in packages or "react-scripts test" in plain:
+        runner = plain if re.search(r"jest|react-scripts test", plain) else "jest"
+        command = f"{runner} --coverage --coverageReporters=lcovonly --coverageThreshold='{{}}'"
+        widen = has_src and "collectCoverageFrom" not in config
+        return command + f" --collectCoverageFrom={everything}" * widen
+    tool = next((name for name in ("c8", "nyc") if name in packages), None)
+    if not (tool and (test := _node(root).get("test"))):
+        return ""
+    options = ["--all", "--reporter=lcovonly", "--check-coverage=false"]
+    if has_src and '"include"' not in config:
+        options.append("--include='src/**'")
+    # The script may call the tool already, and one inside another would take its data.
+    inner = plain.removeprefix(f"{tool} ") if plain.startswith(f"{tool} ") else test
+    return " ".join([tool, *options, inner])
 
 
 def _make(root: Path) -> Commands:
