@@ -1,6 +1,7 @@
 """A card, who acts on it, and which column it stands in. No I/O."""
 
 import re
+import shlex
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import lru_cache
@@ -75,7 +76,7 @@ FEATURE = "feature"
 class Card:
     id: str
     title: str
-    num: int = 0  # Given by the first write that lands.
+    num: int = 0  # Given by the first write that lands, unless it has a source.
     kind: Literal["task", "decision"] = "task"
     state: Literal["open", "review", "done"] = "open"
     archived: bool = False
@@ -107,8 +108,17 @@ class Card:
 
     @property
     def name(self) -> str:
-        """The shortest thing to type for it."""
         return f"#{self.num}" if self.num and not self.source else self.id
+
+    @property
+    def typed(self) -> str:
+        """Its name as a word of a shell command."""
+        return str(self.num) if self.num and not self.source else shlex.quote(self.id)
+
+    @property
+    def feature(self) -> str:
+        """The slug of the feature that it was promoted to, if any."""
+        return self.links.get(FEATURE, "").rpartition(":")[2]
 
     @property
     def file(self) -> str:
@@ -148,12 +158,17 @@ def blockers(card: Card, cards: Mapping[str, Card]) -> list[Card]:
     ]
 
 
+def feature_id(card: Card) -> str:
+    """The id of the feature that a promoted card became."""
+    project, colon, slug = card.links[FEATURE].rpartition(":")  # In a monorepo it names both.
+    return f"{project}{colon}{FEATURE}:{slug}"
+
+
 def _promoted_to(card: Card, cards: Mapping[str, Card]) -> str:
     """The column of the feature that the card became, which may be in someone else's checkout."""
     if FEATURE not in card.links:
         return ""
-    project, colon, slug = card.links[FEATURE].rpartition(":")  # In a monorepo it names both.
-    feature = cards.get(f"{project}{colon}{FEATURE}:{slug}")
+    feature = cards.get(feature_id(card))
     return feature.outside.column if feature and feature.outside else "doing"
 
 

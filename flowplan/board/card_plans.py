@@ -22,7 +22,7 @@ TURN = f"{features.CARDS}turn"
 _REMARKS, _NOTES_BYTES = 10, 100_000
 _DOCS = (
     "Bring the project's docs up to date with the work that has merged, and add to "
-    f"{deck.FOLDER}/AGENT.md, if there is one, only what later agents must know. "
+    f"{deck.NOTES}, if there is one, only what later agents must know. "
     "Change no code. If nothing is out of date, say so."
 )
 
@@ -94,7 +94,7 @@ def whole(store: Store, card: Card) -> str:
 
 
 def guidance(store: Store) -> str:
-    path = store.project.root / deck.FOLDER / "AGENT.md"
+    path = store.project.root / deck.NOTES
     notes = read_text(path, _NOTES_BYTES).strip() if path.is_file() else ""
     return render("board/guidance", notes=notes, persona=store.actor.persona).strip()
 

@@ -30,8 +30,10 @@ def add(store: Store, folder: str, title: str = "", tasks: Sequence[str] = ()) -
     text = f"# {' '.join(title.split()) or below.name}\n\n## {todo.BOT}\n\n## {todo.HUMAN}\n"
     for task in tasks:
         text = _with_item(text, editing.required(task, "An item"))
+    first = not (project.root / deck.FOLDER).exists()
     write_atomic(path, store.masker.mask(text))
-    return _as_it_stands(store, slug)
+    tip = f"Put what agents should know in {deck.NOTES}: every play reads it."
+    return _as_it_stands(store, slug) | {"warnings": [tip] * first}
 
 
 def append(store: Store, which: str, text: str) -> views.Data:

@@ -21,6 +21,7 @@ from flowplan.project.layout import Project
 from flowplan.project.locks import locked
 
 FOLDER = ".flowdeck"
+NOTES = f"{FOLDER}/AGENT.md"
 MOST_BYTES = 1_000_000
 _FILE = "TODO.md"
 _TRIES = 20

@@ -52,6 +52,8 @@ class Draft:
         # In a monorepo, the id of a file or a feature starts with its project's folder.
         ending = f":{slug.replace('/', '--')}"
         found = found or [c for c in self.cards.values() if c.outside and c.id.endswith(ending)]
+        folded = ending[1:].casefold()
+        found = found or [c for c in self.cards.values() if c.source and c.id.casefold() == folded]
         if not found and len(text) >= _SHORTEST_PREFIX:
             found = [card for card in self.cards.values() if card.id.startswith(text)]
         if len(found) > 1:
@@ -68,7 +70,8 @@ class Draft:
         return card
 
     def keep(self, card: Card) -> Card:
-        if not card.num and self.landing:
+        # A file or a feature goes by its name. A number that no one sees could only be mistyped.
+        if self.landing and not (card.num or card.source):
             self.settings["last"] = self.settings.get("last", 0) + 1
             card = replace(card, num=self.settings["last"])
         self.cards[card.id] = self.changed[card.id] = card

@@ -14,7 +14,7 @@ def adopt(
     """Ids stay and numbers change. The shared board's limits stand, where it has them."""
     for card in sorted((Card(**fields) for fields in cards), key=lambda card: card.num):
         there = board.cards.get(card.id)
-        if there and there.num:
+        if there and (there.num or there.updated):  # Else it is only a file or a feature here.
             board.keep(_joined(board, there, card))
         else:
             board.keep(replace(card, num=0, outside=there.outside if there else None))

@@ -16,7 +16,7 @@ from flowplan.project.templates import render
 
 
 def promote(store: Store, card: Card, slash: bool) -> Promotion | Ended:
-    project, feature = store.project, card.links.get("feature", "").rpartition(":")[2]
+    project, feature = store.project, card.feature
     if feature and not features.is_slug(feature):
         raise BadInput(f"{card.name} links to {feature!r}, which cannot name a feature. Unlink it.")
     if feature and (one := proofs.standing(project, feature)).documents:
@@ -36,7 +36,7 @@ def promote(store: Store, card: Card, slash: bool) -> Promotion | Ended:
         if deck.card_id(project, feature) in taken or proofs.standing(project, feature).exists:
             feature += f"_{features.fingerprint(card.id)[:4]}"
         store.write(_link, card.id, deck.card_id(project, feature))
-    return Promotion(feature, request)
+    return Promotion(feature, request, card.name)
 
 
 def _link(board: Draft, key: str, feature: str) -> None:
@@ -44,5 +44,6 @@ def _link(board: Draft, key: str, feature: str) -> None:
     if (claim := card.holder(board.now)) and not card.is_claimed_by(board.actor):
         raise Conflict(f"{card.name} is claimed by {claim['actor']}. Ask them, or leave a comment.")
     if card.archived or is_finished(card):
-        raise Conflict(f"{card.name} is over. `flowplan board reopen` or `restore` it first.")
+        state, verb = ("archived", "restore") if card.archived else ("done", "reopen")
+        raise Conflict(f"{card.name} is {state}. `flowplan board {verb}` it first.")
     editing.link(board, key, {"feature": feature})

@@ -14,7 +14,11 @@ def quoted(text: str) -> str:
 
 
 def one_line(text: str, most: int = _LONGEST_LINE) -> str:
-    line = " ".join(defused(text).split())
+    return clipped(defused(text), most)
+
+
+def clipped(text: str, most: int = _LONGEST_LINE) -> str:
+    line = " ".join(text.split())
     return line if len(line) <= most else line[: most - 1].rsplit(" ", 1)[0] + "…"
 
 

@@ -79,8 +79,10 @@ def _question(store: Store, theirs: str | None) -> str | None:
             f"The board on {where} was rewritten. This clone will follow it, and keep its old "
             "copy under refs/flowplan/boards/."
         )
-    renumbered = " A board is there already, so they get new numbers." if theirs else ""
+    renumbered = " A board is there already, so these cards get new numbers." if theirs else ""
+    count = len(stored.cards)
     return (
-        f"This pushes the board's {len(stored.cards)} cards, their history and every later change "
-        f"to {where}.{renumbered}\nWhoever can read that repository can read them, for good."
+        f"This pushes the board, with {count} card{'s' * (count != 1)}, its history and every "
+        f"later change to {where}.{renumbered}\n"
+        "Whoever can read that repository can read it, for good."
     )

@@ -54,6 +54,7 @@ class Offer(NamedTuple):
 class Promotion(NamedTuple):
     feature: str
     request: str
+    name: str  # The card's.
 
 
 @dataclass

@@ -24,7 +24,7 @@ class Table(Ladder):
         ownership.refuse_agents(self.project, f"{job.verb} a card")
         if isinstance(step := self.carry(job), Promotion):
             self.result["card"] = job.card
-            self.screen.say(f"{job.card} is now the feature {step.feature}.")
+            self.screen.say(f"{step.name} is now the feature {step.feature}.")
             self.discover(step.request, step.feature)
         elif job.verb in ("play", "turn"):
             self.after_run(job.feature)

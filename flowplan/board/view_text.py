@@ -5,12 +5,12 @@ import time
 from collections.abc import Callable, Sequence
 
 from flowplan.board.card import COLUMNS
+from flowplan.board.quoting import clipped
 from flowplan.board.store import View
 from flowplan.board.views import Data
 from flowplan.project.templates import fenced
 
 MOST_ROWS = 20
-_WIDEST = 200
 _UNITS = (("d", 86400), ("h", 3600), ("min", 60))
 
 
@@ -50,7 +50,7 @@ def columns(found: Data, most: int = MOST_ROWS) -> str:
 
 def matches(found: Data, most: int = MOST_ROWS) -> str:
     def match(card: Data) -> str:
-        return row(card) + (f"\n{'':14}{_line(card['match'])}" if card["match"] else "")
+        return row(card) + (f"\n{'':14}{clipped(card['match'])}" if card["match"] else "")
 
     return _part("Found", found["cards"], match, most)
 
@@ -170,7 +170,8 @@ def _short_row(card: Data) -> str:
 
 
 def _gist(card: Data) -> str:
-    waits = ", ".join(filter(None, [*card["blocked_by"], _line(card["blocked_for"])]))
+    waits, links = ", ".join(card["blocked_by"]), card["links"]
+    unpublished = card["status"] == "review" and "pr" not in links
     notes = [
         card["kind"] if card["kind"] != "task" else "",
         card["area"],
@@ -179,7 +180,10 @@ def _gist(card: Data) -> str:
         f"due {card['due']}" if card["due"] else "",
         card["milestone"],
         f"waits for {waits}" if waits else "",
-        _pull_request(card["links"]),
+        clipped(card["blocked_for"]),
+        f"feature {links['feature']}" if "feature" in links else "",
+        f"on {links['branch']}" if unpublished and "branch" in links else "",
+        _pull_request(links),
         "archived" * card["archived"],
         "local only" * ("local_only" in card),
     ]
@@ -214,14 +218,10 @@ def _event(event: Data, *, whole: bool = False) -> str:
     when = time.strftime("%m-%d %H:%M", time.localtime(event["at"]))
     text = str(event.get("text", ""))
     # Indented, so that a comment cannot pass for someone else's line.
-    text = "\n    ".join(text.splitlines()) if whole else _line(text)
-    words = (when, event["actor"], event["kind"].replace("_", " "), event["name"])
+    text = "\n    ".join(text.splitlines()) if whole else clipped(text)
+    whom = ", ".join(map(str, event.get("to", ()))) if event["kind"] == "pinged" else event["name"]
+    words = (when, event["actor"], event["kind"].replace("_", " "), whom)
     return " ".join(filter(None, words)) + (f": {text}" if text else "")
-
-
-def _line(text: str) -> str:
-    text = " ".join(text.split())
-    return text if len(text) <= _WIDEST else f"{text[: _WIDEST - 1]}…"
 
 
 def _span(seconds: float) -> str:

@@ -5,7 +5,18 @@ from datetime import date
 from typing import Any
 
 from flowplan.board import decisions, deck, todo
-from flowplan.board.card import COLUMNS, Card, Event, blockers, handle, needs, rank
+from flowplan.board.card import (
+    COLUMNS,
+    FEATURE,
+    Card,
+    Event,
+    blockers,
+    feature_id,
+    handle,
+    is_finished,
+    needs,
+    rank,
+)
 from flowplan.board.draft import Draft
 from flowplan.board.editing import priority_of
 from flowplan.board.store import Outcome, Store, View
@@ -105,14 +116,14 @@ def listing(
         (priority, lambda card: card.priority == priority),
         (area, lambda card: card.area.casefold() == area.casefold()),
         (milestone, lambda card: card.milestone == milestone),
-        (assignee, lambda card: handle(card.assignee) == handle(assignee)),
+        (assignee, lambda card: _is_assigned(board, card, assignee)),
         (mine, lambda card: _is_mine(board, card)),
         (overdue, lambda card: _is_overdue(board, card)),
     ]
     cards = [card for card in board.cards.values() if card.archived == archived]
     for asked, passes in filters:
         cards = list(filter(passes, cards)) if asked else cards
-    return {"cards": summaries(board, cards)}
+    return {"cards": summaries(board, _once(cards))}
 
 
 def search(store: Store, board: Draft, query: str, *, archived: bool = False) -> Data:
@@ -164,7 +175,7 @@ def pull(store: Store, board: Draft) -> Data:
 
 
 def status(board: Draft) -> Data:
-    columns = [board.column(card) for card in board.live()]
+    columns = [board.column(card) for card in _once(board.live())]
     counts = {name: columns.count(name) for name in COLUMNS}
     active: dict[str, Data] = {}
     for card in board.live():
@@ -267,6 +278,18 @@ def _column_of(word: str) -> str:
     if (column := _COLUMN_WORDS.get(word.replace("-", "_"), word)) not in COLUMNS:
         raise BadInput(f"There is no column {word!r}. Use {', '.join(COLUMNS)}.")
     return column
+
+
+def _once(cards: list[Card]) -> list[Card]:
+    """A promoted card stands for its feature, for as long as it follows it."""
+    followed = {feature_id(c) for c in cards if FEATURE in c.links and not is_finished(c)}
+    return [card for card in cards if card.id not in followed]
+
+
+def _is_assigned(board: Draft, card: Card, name: str) -> bool:
+    if name == "me" or board.actor.is_named(name):
+        return board.actor.is_named(card.assignee)
+    return handle(card.assignee) == handle(name)
 
 
 def _is_mine(board: Draft, card: Card) -> bool:

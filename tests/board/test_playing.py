@@ -2,7 +2,7 @@ import re
 
 import pytest
 
-from flowplan.board import card_files, claims, editing, jobs
+from flowplan.board import card_files, claims, editing, jobs, views
 from flowplan.board.store import Store
 from flowplan.executor.run import Run
 from flowplan.ladder import notes, proofs, status
@@ -207,6 +207,9 @@ def test_a_promoted_card_is_a_feature_and_is_not_played(player, box):
     with pytest.raises(Refused, match="flowplan status pay"):
         player("play", "pay")
     assert player.work()["played"] == [] and len(box.turns()) == 1
+    board = Store(player.project).read().board
+    assert [card["id"] for card in views.listing(board)["cards"]] == ["pay"]
+    assert sum(views.status(board)["columns"].values()) == 1
 
 
 @pytest.mark.parametrize(

@@ -19,7 +19,7 @@ def decline(question):
 def test_nothing_leaves_before_share(box, remote, store):
     store.write(editing.create, "Private")
     box.git("push", "-q", "--all", "origin")
-    with pytest.raises(Refused, match="1 cards"):
+    with pytest.raises(Refused, match="1 card,"):
         share(store, decline)
     store.write(editing.comment, "#1", "Still private")
     assert "flowplan" not in box.git("for-each-ref", cwd=remote)
@@ -79,11 +79,11 @@ def test_two_first_shares_at_once_are_merged(box, store, clone, store_in, monkey
     store.write(editing.set_limit, 5)
     around_push(monkeypatch, before=lambda: share(other, agree))
     assert share(store, agree).notices == ["Sam has both, so your claim has ended."]
-    assert titles(store) == titles(other) == {1: "Theirs", 2: "Both", 3: "Mine"}
+    assert titles(store) == titles(other) == {1: "Theirs", 0: "Both", 2: "Mine"}
     board = other.read().board
     both = board.cards["both"]
     assert (both.claim["actor"], both.priority, board.settings["wip"]) == ("Sam", "P0", 5)
-    assert other.index.events(card=board.find("#3").id)[-1]["text"] == "Said before"
+    assert other.index.events(card=board.find("#2").id)[-1]["text"] == "Said before"
 
 
 def test_a_local_board_is_not_published_by_someone_elses_share(box, store, clone, store_in):

@@ -222,3 +222,24 @@ def test_the_rules_block_leaves_the_rest_of_claude_md_alone(say, box, own):
     assert path.read_bytes().decode() == written + "More  "
     with pytest.raises(BadInput):
         rules.with_block(written.replace(rules.END, ""), "x")
+
+
+def test_a_file_card_takes_no_number_and_is_found_in_any_case(say):
+    assert "AGENT.md" in say("add Pay/Refunds --task Refund")
+    assert "AGENT.md" not in say("add other")
+    assert say("assign pay/refunds me --json")["num"] is None
+    say("show 1", code=4)
+    assert say("create First --json")["num"] == 1
+    assert titles(say("list --assignee me --json")["cards"]) == ["Refunds"]
+    assert "board claim 1`" in say("close 1 Done", code=5)
+
+
+def test_rows_and_the_log_say_why_and_to_whom(say):
+    say("create First")
+    assert "First  (No key yet)" in say("block 1 'No key yet'")
+    say("ping bob Hello")
+    assert "pinged bob: Hello" in say("log")
+
+
+def test_review_code_says_what_to_do_for_a_cards_run(box):
+    assert "--scope branch" in box.run("review-code", "card.top", code=2)

@@ -76,6 +76,15 @@ def test_a_question_is_answered_and_the_play_is_undone(box, model, claude):
     assert box.json("board", "show", "greet")["status"] == "todo" and not box.exists("1.txt")
 
 
+def test_abandoning_a_play_frees_its_card(box, model, claude):
+    box.write(FILE, CARD)
+    model.script.work = lambda request, key: "BLOCKED: Which language?"
+    assert "greet is Blocked" in claude.run(box.root, "/board play greet")["result"]
+    assert "abandoned" in claude.run(box.root, "/flow -abandon card.greet")["result"]
+    assert box.json("board", "show", "greet")["status"] == "todo"
+    assert "- [x] Which language?" in box.read(FILE)
+
+
 def test_with_no_screen_a_check_needs_yes(box, model, claude):
     box.write(FILE, CARD + CHECK)
     assert "Add --yes" in claude.run(box.root, "/board play greet")["result"]

@@ -108,6 +108,6 @@ def _file(
 
 def _filed_already(card: Card) -> Conflict:
     verb = "restore" if card.archived else "show"
-    error = Conflict(f"That is card {card.name} already: `flowplan board {verb} {card.id}`.")
+    error = Conflict(f"That is card {card.name} already: `flowplan board {verb} {card.typed}`.")
     error.facts = {"id": card.id}
     return error

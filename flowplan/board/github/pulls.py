@@ -119,7 +119,7 @@ class Publishing:
         card, mask = self.card, self.store.masker.mask
         forge = forge_for_remote(home.remote_url(self.store.project))
         if not (name := card.links.get("branch")):
-            raise BadInput(f"{card.name} has no branch. Run `flowplan board branch {card.id}`.")
+            raise BadInput(f"{card.name} has no branch. Run `flowplan board branch {card.typed}`.")
         self._bring_up_to_date(name, push)
         items = parse(home.text_of(self.store, card)).items
         work = [item for item in items if item.section == BOT]

@@ -4,9 +4,8 @@ import math
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
-from typer.main import get_current_context  # type: ignore[attr-defined]
 
-from flowplan.cli.board.shared import Id, option, split
+from flowplan.cli.board.shared import Id, acting, option, split
 from flowplan.cli.options import Json
 from flowplan.cli.session import climb
 from flowplan.project.errors import BadInput
@@ -25,8 +24,7 @@ Hint = Annotated[str, option("TEXT", "Advice for a card that has failed.")]
 def _job(verb: str, card: str = "", **wishes: Any) -> "Job":
     from flowplan.board.jobs import Job
 
-    said = get_current_context().meta
-    return Job(verb, card, said.get("--as", ""), said.get("--persona", ""), **wishes)
+    return Job(verb, card, *acting(), **wishes)
 
 
 @app.command()

@@ -28,10 +28,15 @@ def split(values: list[str] | None, mark: str = ",") -> list[str]:
     return [part.strip() for value in values or () for part in value.split(mark) if part.strip()]
 
 
+def acting() -> tuple[str, str]:
+    """What --as and --persona say."""
+    said = get_current_context().meta
+    return said.get("--as", ""), said.get("--persona", "")
+
+
 def open_store() -> Store:
     """As whoever --as or FLOWPLAN_AS names; otherwise as git's user."""
-    said = get_current_context().meta
-    return Store(find_project(), said.get("--as", ""), said.get("--persona", ""))
+    return Store(find_project(), *acting())
 
 
 def for_reader(text: str) -> str:
