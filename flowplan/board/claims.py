@@ -5,6 +5,7 @@ from collections.abc import Callable, Collection, Sequence
 from dataclasses import replace
 from fnmatch import fnmatchcase
 
+from flowplan.board import todo
 from flowplan.board.card import FEATURE, Card, Claim, Handoff, blockers, handle, mentions, rank
 from flowplan.board.draft import Draft
 from flowplan.board.editing import bounded, one_line, required, with_links
@@ -159,14 +160,25 @@ def review(
     board.put(waiting, "review_requested", text=text, to=named)
 
 
-def reopen(board: Draft, which: str, reason: str = "") -> None:
-    """A promoted card also parts from its feature."""
+def reopen(board: Draft, which: str, reason: str = "", item: str = "") -> None:
+    """A promoted card also parts from its feature.
+
+    A body whose BOT items are all ticked gets `item`, or else the reason, as its next one.
+    """
     card = _task(board, which)
     if card.state == "open" and FEATURE not in card.links:
         step = f"Untick an item in {card.file}" if card.file else "Nothing was changed"
         raise Conflict(f"{card.name} was not closed or put up for review. {step}.")
     card = with_links(card, {FEATURE: ""})
     opened = replace(card, state="open", summary="", reviewer="", settled=[])
+    listed = [one for one in todo.parse(card.body).items if one.section == todo.BOT]
+    if listed and all(one.done for one in listed):
+        if words := item or bounded(reason):
+            opened = replace(opened, body=todo.add_item(card.body, todo.BOT, words))
+        else:
+            board.warnings.append(f"{card.name} has no open BOT item. `append` one to play it.")
+    if card.outside and card.outside.column == "done":
+        board.warnings.append(f"{card.file} is all ticked, so it stays Done. `append` an item.")
     board.put(opened, "reopened", text=bounded(reason), to=mentions(reason))
 
 
@@ -210,7 +222,7 @@ def _require_held(
 ) -> None:
     """`token` is the claim's op, for a holder who may have lost it to a twin in this checkout."""
     if not card.claim:
-        raise Refused(f"Claim {card.name} first: `flowplan board claim {card.id}`.")
+        raise Refused(f"Claim {card.name} first: `flowplan board claim {card.typed}`.")
     if not card.is_claimed_by(board.actor) or token not in ("", card.claim["op"]):
         place = " in another checkout" if card.claim["actor"] == board.actor.name else ""
         raise Conflict(f"{card.name} is claimed by {card.claim['actor']}{place}. {advice}.")

@@ -2,7 +2,7 @@
 
 import shlex
 
-from flowplan.board import card_plans, questions, settling, verdicts, views
+from flowplan.board import card_plans, questions, rework, settling, verdicts, views
 from flowplan.board.card import FEATURE, Card
 from flowplan.board.card_plans import TURN, Facts
 from flowplan.board.chores import Reading
@@ -27,7 +27,7 @@ def require_task(card: Card) -> None:
 
 def playable(store: Store, card: Card, run: Run) -> Reading:
     require_task(card)
-    if feature := card.links.get("feature", "").rpartition(":")[2]:
+    if feature := card.feature:
         raise Refused(f"{card.name} was promoted. `flowplan status {feature}` says what is next.")
     if card.id in in_turn(store):
         raise Conflict(
@@ -90,6 +90,10 @@ def offer(store: Store, board: Draft, job: Job, facts: Facts, cards: list[Readin
     run = Run(store.project, job.feature)
     apart = run.errand.apart if run.unfinished and run.errand else job.verb == "work"
     settings = _settings(run, job, apart=apart)
+    if job.verb != "turn" and not run.unfinished and settings.thread_worktrees:
+        branch = rework.branch_to_build_on(store, run, cards[0].card, settings.remote)
+        if branch:
+            settings = settings.model_copy(update={"worktree_start": f"branch:{branch}"})
     plan = card_plans.build(store, run, facts, {one.card.id: one for one in cards})
     if facts.serial:
         settings = settings.model_copy(update={"max_parallel": 1})

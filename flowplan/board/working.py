@@ -1,6 +1,7 @@
 """The consumer: it plays one free card after another, each onto a branch of its own."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
@@ -143,6 +144,8 @@ class Worker:
                 self.skipped[card.id] = "Its commands need approval: play it, or add --yes."
             elif chores or run.unfinished or settling.is_owed(run):
                 yield card
+            else:
+                self.skipped[card.id] = "It has no open BOT item: `append` one, or close it."
 
     def _publish_what_is_due(self) -> None:
         """After a kill, or a push that failed."""
@@ -154,14 +157,12 @@ class Worker:
     def _publish(self, one: proofs.Standing) -> None:
         if one.asks or not publishing.is_due(one):
             return
-        try:
-            with ownership.owning(one.run):
+        with suppress(Conflict), ownership.owning(one.run):  # Another `work` may be at it.
+            try:
                 self.table.publish(publishing.prepare(one))
-        except Conflict:
-            return
-        except FlowError as error:  # The branch is here, and the next card need not wait for it.
-            self.table.screen.say(str(error))
-            self.codes.add(error.code)
+            except FlowError as error:  # The branch is here, and the next card need not wait.
+                self.table.screen.say(str(error))
+                self.codes.add(error.code)
 
 
 def _may_go_on(store: Store, board: Draft, card: Card) -> bool:

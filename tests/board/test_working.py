@@ -1,8 +1,9 @@
 import pytest
 
 from flowplan.agents.command import CommandProvider
-from flowplan.board import editing
-from tests.board.table import MAKER
+from flowplan.board import claims, editing
+from tests.board.table import MAKER, Player
+from tests.support.forge import LoopbackForge
 from tests.support.sandbox import wait_until
 
 
@@ -86,3 +87,48 @@ def test_work_pushes_under_push_true_unless_a_person_should_look(player, box, re
         assert not box.git("ls-remote", "origin", "flowplan/card-a")
         player.table(yes=True).answer("card.a", True, "", None, None)
     assert "[x]" in box.git("show", "flowplan/card-a:.flowdeck/a/TODO.md", cwd=remote)
+
+
+def test_a_card_that_was_sent_back_goes_on_from_its_branch_in_any_clone(player, box, pair, remote):
+    store, other = pair
+    box.settings(push=True)
+    box.commit()
+    box.git("push", "-q", "origin", "main")
+    store.write(editing.create, "Letters", body="## BOT\n- [ ] Make a\n")
+    branch = player.work()["played"][0]["links"]["branch"]
+
+    box.git("pull", "-q", cwd=other.project.root)
+    second = Player(box)
+    second.project = other.project
+    for worker, reason in ((second, "Make b"), (player, "Make c")):
+        store.write(claims.reopen, "1", reason)
+        assert statuses(worker.work(yes=True)) == {"Letters": "review"}
+    assert box.git("diff", "--name-only", "main", branch, cwd=remote).split() == ["a", "b", "c"]
+
+    assert "no open BOT item" in store.write(claims.reopen, "1").board.warnings[0]
+    assert "no open BOT item" in player.work()["skipped"][0]["reason"]
+
+
+def test_work_says_so_when_a_branch_cannot_be_pushed(player, box, remote):
+    player.card("a", "Make a")
+    box.settings(push=True)
+    box.commit()
+    theirs = box.git("commit-tree", "HEAD^{tree}", "-p", "HEAD", "-m", "Theirs")
+    box.git("push", "-q", "origin", "main", f"{theirs}:refs/heads/flowplan/card-a")
+    player.work(code=6)
+    assert "Pushing to origin/flowplan/card-a failed" in player.screen.said
+
+
+def test_work_links_its_pull_request_and_forgets_an_older_one(
+    player, box, store, remote, monkeypatch
+):
+    store.write(editing.create, "Make a", links={"pr": "https://old", "pr_state": "merged"})
+    box.settings(pr=True)
+    box.commit()
+    box.git("push", "-q", "origin", "main")
+    with LoopbackForge("github", remote=remote) as forge:
+        for name, value in forge.env.items():
+            monkeypatch.setenv(name, value)
+        player.work()
+        [pull] = forge.pulls
+    assert player.find("1").links == {"branch": pull.head, "pr": pull.url}

@@ -194,13 +194,9 @@ def _most_pressing(problems: list[Problem], limit: int) -> list[Problem]:
 def _reopen(board: Draft, key: str, fresh_body: str, reason: str) -> None:
     """With an item to play, if the first was ticked."""
     if board.cards[key].state == "done":
-        claims.reopen(board, key, reason)
-        if not todo.parse(board.cards[key].body).open(todo.BOT):
-            [item] = (fresh := todo.parse(fresh_body)).open(todo.BOT)
-            again = f"{item.text}\n{reason}\n{textwrap.dedent(fresh.details(item))}"
-            editing.rewrite(
-                board, key, lambda body: todo.add_item(body, todo.BOT, again), "edited", "body"
-            )
+        [item] = (fresh := todo.parse(fresh_body)).open(todo.BOT)
+        again = f"{item.text}\n{reason}\n{textwrap.dedent(fresh.details(item))}"
+        claims.reopen(board, key, reason, again)
 
 
 def _row(problem: Problem, card: Card | None) -> dict[str, Any]:
