@@ -8,7 +8,7 @@ from typing import Any
 from flowplan.project.files import ignored_folder, write_atomic
 from flowplan.project.layout import Project
 
-_VERSION = 1  # Raise it when what is derived from a file changes.
+VERSION = 1  # Raise it when what is derived from a file changes.
 
 
 def load(project: Project, name: str) -> bytes:
@@ -37,4 +37,4 @@ def save_json(project: Project, name: str, value: object) -> None:
 
 
 def _seal(body: bytes) -> bytes:
-    return b"flowplan map %d %x" % (_VERSION, zlib.crc32(body))
+    return b"flowplan map %d %x" % (VERSION, zlib.crc32(body))

@@ -1,17 +1,23 @@
 """The code map: definitions and imports, current as of the moment it is opened."""
 
+from collections import defaultdict
 from functools import cached_property
-from typing import NamedTuple
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
 
-from flowplan.knowledge.inventory import inventory
+from flowplan.knowledge import cache
+from flowplan.knowledge.facts import Definition
+from flowplan.knowledge.inventory import content_hash, inventory
+from flowplan.knowledge.languages import grammar_of
+from flowplan.knowledge.manifests import Tree
 from flowplan.knowledge.modules import Module, module_of, modules
+from flowplan.knowledge.parsed import Parsed
 from flowplan.project.layout import Project
 
+if TYPE_CHECKING:
+    import networkx
 
-class Definition(NamedTuple):
-    name: str  # A member's is `Owner.member`.
-    kind: str
-    line: int
+__all__ = ["CodeMap", "Definition"]
 
 
 class CodeMap:
@@ -20,19 +26,77 @@ class CodeMap:
     def __init__(self, project: Project) -> None:
         self.project = project
         self.files = inventory(project)
+        self.tree = Tree(project, self.files)
+        self._resolvers: dict[str, Any] = {}
 
     @cached_property
     def modules(self) -> dict[str, Module]:
         return modules(self.files)
 
+    @cached_property
+    def parsed(self) -> Parsed:
+        return Parsed(self.project, self.files)
+
     def module_of(self, path: str) -> Module | None:
         return module_of(self.modules, path)
 
     def definitions(self, path: str) -> list[Definition]:
-        return []
+        return self.parsed.definitions(path)
 
     def imports(self, path: str) -> list[str]:
-        return []
+        return self.edges.get(path, [])
 
     def importers(self, path: str) -> list[str]:
-        return []
+        return self._importers.get(path, [])
+
+    def graph(self) -> "networkx.DiGraph[str]":
+        """An edge leads from a file to one that it imports."""
+        import networkx
+
+        graph: networkx.DiGraph[str] = networkx.DiGraph()
+        graph.add_nodes_from(path for module in self.modules.values() for path in module.files)
+        graph.add_edges_from((path, one) for path, found in self.edges.items() for one in found)
+        return graph
+
+    def resolver(self, family: str) -> Any:
+        if family not in self._resolvers:
+            module = import_module(f"flowplan.knowledge.resolving.{family}")
+            self._resolvers[family] = module.Resolver(self.tree)
+        return self._resolvers[family]
+
+    def resolve(self, path: str, spec: str) -> list[str]:
+        """The project's files that an import written in this file names."""
+        grammar = grammar_of(path)
+        return self.resolver(grammar.family).resolve(path, spec) if grammar else []
+
+    @cached_property
+    def edges(self) -> dict[str, list[str]]:
+        """A file's edges stand until it, a manifest or the set of paths changes."""
+        before = cache.load_json(self.project, "edges")
+        manifests = before.get("manifests", [])
+        if before.get("world") != self._world(manifests):
+            before, manifests = {}, []
+        known, rows = before.get("rows", {}), {}
+        for path, content in self.parsed.hashes().items():
+            if not (row := known.get(path)) or row[0] != content:
+                specs = self.parsed.imports(path)
+                found = {one for spec in specs for one in self.resolve(path, spec)}
+                row = [content, sorted(found - {path})]
+            rows[path] = row
+        if rows != known:
+            manifests = sorted({*manifests, *self.tree.consulted})
+            saved = {"world": self._world(manifests), "manifests": manifests, "rows": rows}
+            cache.save_json(self.project, "edges", saved)
+        return {path: row[1] for path, row in rows.items()}
+
+    def _world(self, manifests: list[str]) -> str:
+        hashes = [self.files[path].hash for path in manifests if path in self.files]
+        return content_hash("\0".join([*self.files, *hashes]).encode())
+
+    @cached_property
+    def _importers(self) -> dict[str, list[str]]:
+        found = defaultdict(list)
+        for path, targets in self.edges.items():
+            for target in targets:
+                found[target].append(path)
+        return found

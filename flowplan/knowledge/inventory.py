@@ -53,6 +53,12 @@ def read_bytes(path: str) -> bytes:
         return b""
 
 
+def content_hash(content: bytes) -> str:
+    """The same in every clone, whichever line endings git checks a file out with."""
+    plain = content.replace(b"\r\n", b"\n") if b"\r" in content else content
+    return hashlib.sha256(plain).hexdigest()[:16]
+
+
 def _stamp(path: str) -> int | None:
     try:
         return _stamp_of(os.lstat(path))
@@ -87,8 +93,6 @@ def _examine(root: str, path: str, settled: int) -> list[int | str] | None:
     elif b"\0" in (content := read_bytes(root + path))[:8000]:
         kind = "binary"
     else:
-        if b"\r" in content:  # One hash in every clone, however git checks the file out.
-            content = content.replace(b"\r\n", b"\n")
         kind = "generated" if is_generated_file(path, content) else "text"
     stamp = _stamp_of(status) if status.st_ctime_ns < settled else 0
-    return [stamp, hashlib.sha256(content).hexdigest()[:16], status.st_size, kind]
+    return [stamp, content_hash(content), status.st_size, kind]

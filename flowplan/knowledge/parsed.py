@@ -1,0 +1,94 @@
+"""The facts of every source file, kept by content hash and decoded only when they are asked for."""
+
+import json
+import os
+import subprocess
+import sys
+from collections.abc import Mapping
+from contextlib import ExitStack, suppress
+from typing import Any
+
+from flowplan.knowledge import cache
+from flowplan.knowledge.facts import Definition, Export, Facts, Sign
+from flowplan.knowledge.inventory import File
+from flowplan.knowledge.languages import grammar_of
+from flowplan.project.layout import Project
+
+_BYTES_PER_WORKER = 400_000  # Less is parsed in the time that a worker takes to start.
+_MOST_WORKERS = 8
+# -P keeps the project's own files off the worker's import path.
+_WORKER = (sys.executable, "-P", "-m", "flowplan.knowledge.parsing.reader")
+
+
+class Parsed:
+    def __init__(self, project: Project, files: Mapping[str, File]) -> None:
+        known = _split(cache.load(project, "facts").decode())
+        wanted = [file for path, file in files.items() if file.kind == "text" and grammar_of(path)]
+        stale = [file for file in wanted if not known.get(file.path, "").startswith(file.hash)]
+        if stale:
+            known |= _parse(str(project.root), stale)
+        self._rows = {file.path: known[file.path] for file in wanted}
+        self.fresh = len(stale)  # How many files had to be parsed.
+        if stale or len(known) != len(wanted):
+            body = "".join(f"{path}\0{row}\0" for path, row in self._rows.items())
+            cache.save(project, "facts", body.encode())
+
+    def hashes(self) -> dict[str, str]:
+        return {path: row[: row.index("\t")] for path, row in self._rows.items()}
+
+    def definitions(self, path: str) -> list[Definition]:
+        return [Definition(*one) for one in self._field(path, "definitions")]
+
+    def imports(self, path: str) -> list[str]:
+        return self._field(path, "imports")
+
+    def exports(self, path: str) -> list[Export]:
+        return [Export(name, line, tuple(ref)) for name, line, ref in self._field(path, "exports")]
+
+    def signs(self) -> dict[str, list[Sign]]:
+        """Of the few files that have any."""
+        return {
+            path: [
+                Sign(role, name, line, tuple(owner), tuple(target), *rest)
+                for role, name, line, owner, target, *rest in self._field(path, "signs")
+            ]
+            for path, row in self._rows.items()
+            if not row.endswith("\t[]")
+        }
+
+    def _field(self, path: str, name: str) -> list[Any]:
+        row = self._rows.get(path)
+        return list(json.loads(row.split("\t")[1 + Facts._fields.index(name)])) if row else []
+
+
+def _split(rows: str) -> dict[str, str]:
+    parts = rows.split("\0")
+    return dict(zip(parts[:-1:2], parts[1::2], strict=False))
+
+
+def _parse(root: str, files: list[File]) -> dict[str, str]:
+    """In processes, as tree-sitter holds the GIL; new ones, as our caller may have threads."""
+    from flowplan.knowledge.parsing.reader import rows
+
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    worth = sum(file.size for file in files) // _BYTES_PER_WORKER
+    count = max(1, min(cores or 1, worth, _MOST_WORKERS, len(files)))
+    paths = [file.path for file in sorted(files, key=lambda file: -file.size)]
+    with ExitStack() as stack:
+        pipe, nowhere = subprocess.PIPE, subprocess.DEVNULL
+        workers = []
+        for _ in range(1, count):
+            worker = subprocess.Popen([*_WORKER, root], stdin=pipe, stdout=pipe, stderr=nowhere)
+            workers.append(stack.enter_context(worker))
+            stack.callback(worker.kill)
+        for share, worker in enumerate(workers, 1):
+            assert worker.stdin
+            with suppress(BrokenPipeError), worker.stdin:
+                worker.stdin.write("\0".join(paths[share::count]).encode())
+        found = _split("".join(rows(root, paths[::count])))
+        for worker in workers:
+            assert worker.stdout
+            output = worker.stdout.read()
+            found |= _split(output.decode()) if worker.wait() == 0 else {}
+    # What a worker that died left undone.
+    return found | _split("".join(rows(root, [path for path in paths if path not in found])))

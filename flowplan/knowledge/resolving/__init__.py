@@ -1,0 +1,1 @@
+"""Finds the project files that an import names. One module for each language."""
