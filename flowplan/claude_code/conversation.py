@@ -189,12 +189,33 @@ def _stop(event: Event, steps: Steps) -> Say:
     say = Say()
     if "run" in data:
         say = _run_at_stop(event, steps)
+    elif "writing" in data and data["writing"]["facts"].get("optional") and "judged" not in data:
+        say = _talk_at_stop(event, steps)
     elif "writing" in data and not _may_be_asking(event, steps):
         if "loose" in data:  # The user has moved on to something else.
             return _ended(event, steps)
         say = steps.judge_document()
     long = "writing" in data and say.model == data["writing"]["prompt"]
     return Say(say.user, steps.pointer()) if long else say
+
+
+def _talk_at_stop(event: Event, steps: Steps) -> Say:
+    """A talk lasts while the model asks, and one turn more, in case the document follows."""
+    assignment = Assignment(**steps.data["writing"])
+    if assignment.written(steps.project):
+        return steps.judge_document()
+    just_asked = steps.data.pop("asked", False)
+    if _agents_at_work(event):
+        return Say()
+    if assignment.facts.get("talk"):
+        steps.data["asked"] = _asks(event)
+        if steps.data["asked"] or just_asked or "loose" not in steps.data:
+            return Say()
+    return _ended(event, steps)
+
+
+def _asks(event: Event) -> bool:
+    return bool(re.search("[?\uff1f\u061f]", event.get("last_assistant_message") or ""))
 
 
 def _run_at_stop(event: Event, steps: Steps) -> Say:
@@ -212,8 +233,7 @@ def _run_at_stop(event: Event, steps: Steps) -> Say:
 def _may_be_asking(event: Event, steps: Steps) -> bool:
     """A stage may end its turn on a question to the user, or wait for a helper of its own."""
     there = steps.session.attended and "chain" not in steps.data
-    asked = "?" in (event.get("last_assistant_message") or "")
-    return _agents_at_work(event) or (there and asked and "judged" not in steps.data)
+    return _agents_at_work(event) or (there and _asks(event) and "judged" not in steps.data)
 
 
 def _agents_at_work(event: Event) -> bool:
@@ -230,13 +250,18 @@ def _stop_run(steps: Steps) -> None:
 
 def _interrupted(event: Event, steps: Steps) -> Say:
     _stop_run(steps)
-    if not steps.data.get("calls"):
+    if not (steps.data.get("calls") or _is_talking(steps)):
         steps.let_go()
     return Say()
 
 
+def _is_talking(steps: Steps) -> bool:
+    """One turn of a brainstorm or a lesson may be cut short without ending it."""
+    return "writing" in steps.data and bool(steps.data["writing"]["facts"].get("talk"))
+
+
 def _api_failed(event: Event, steps: Steps) -> Say:
-    return Say() if steps.data.get("calls") else _ended(event, steps)
+    return Say() if steps.data.get("calls") or _is_talking(steps) else _ended(event, steps)
 
 
 def _conversation_ended(event: Event, steps: Steps) -> Say:

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from flowplan.claude_code.answers import Answer, Event, Say, deny
 from flowplan.claude_code.session import Session
-from flowplan.claude_code.wiring import STATUS_LINE
+from flowplan.claude_code.wiring import COMPANIONS, STATUS_LINE
 from flowplan.project.layout import find_project
 
 
@@ -51,6 +51,12 @@ def _handle(name: str, event: Event, session: Session) -> Answer | None:
         from flowplan.claude_code import phase_agent
 
         return phase_agent.stopped(event, session)
+    if name == "UserPromptExpansion" and not _is_our_command(event, session.project.root):
+        return None
+    if name == "UserPromptExpansion" and event["command_name"] == "note":
+        from flowplan.claude_code import notebook
+
+        return notebook.answer(session.project, event.get("command_args") or "").answer(name)
     if name == "UserPromptExpansion" and event["command_name"] == "board":
         from flowplan.claude_code import board_verbs
 
@@ -62,3 +68,15 @@ def _handle(name: str, event: Event, session: Session) -> Answer | None:
     from flowplan.claude_code import conversation
 
     return conversation.handle(event, session)
+
+
+def _is_our_command(event: Event, root: Path) -> bool:
+    """A project or a user may have had a /learn or a /note before, and it stays theirs."""
+    if (name := event["command_name"]) not in COMPANIONS:
+        return True
+    from flowplan.activity.transcripts import config_folder
+
+    place = config_folder() if event.get("command_source") == "userSettings" else root / ".claude"
+    files = (place / "skills" / name / "SKILL.md", place / "commands" / f"{name}.md")
+    in_force = next((file for file in files if file.is_file()), None)
+    return not in_force or b"flowplan instructions" in in_force.read_bytes()

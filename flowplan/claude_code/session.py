@@ -15,7 +15,7 @@ from flowplan.project.layout import Project
 from flowplan.project.locks import locked
 
 # writing   an assignment that is out, with its `bounds` and `tries`;
-#           `loose` once the user has spoken again, and
+#           `loose` once the user has spoken again, `asked` while a talk waits for an answer, and
 #           `tentative`, with the time, if autopilot only guesses that a prompt asked for a feature
 # approval  a plan that waits for the dialog's answer
 # run       the feature whose run this conversation drives, with its agents' `calls` and `strikes`

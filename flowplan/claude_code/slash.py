@@ -36,6 +36,10 @@ _RESUME = (
 def run(steps: Steps, command: str, text: str) -> Say:
     if typed.wants_help(text):
         return Say(render("help", command=command))
+    if command in ("brainstorm", "create-contract", "learn"):
+        from flowplan.claude_code import companions
+
+        return companions.run(steps, command, text)
     if command not in ("flow", "resume-work"):
         steps.require_idle()
     return _COMMANDS[command](steps, text)
@@ -67,7 +71,7 @@ def _plan(steps: Steps, text: str) -> Say:
 def _execute(steps: Steps, text: str) -> Say:
     flags = Flags("execute-plan", switches="yes dry-run partial", values="skip hint").read(text)
     one = executing.feature_to_run(steps.project, " ".join(flags.words))
-    if one.is_errand and not flags.dry_run:
+    if one.is_for_board and not flags.dry_run:
         return _card_run(steps, one, " ".join(flags.hint), flags.skip, yes=flags.yes)
     if flags.dry_run:
         proposal = executing.for_plan(one, flags.skip)
@@ -130,6 +134,12 @@ def _review_pull(steps: Steps, text: str) -> Say:
     return steps.write(
         pull_review.assign(steps.project, flags.words[0], flags.comment, INLINE_DIFF_BYTES)
     )
+
+
+def _write_tests(steps: Steps, text: str) -> Say:
+    from flowplan.claude_code import write_tests
+
+    return write_tests.run(steps, text)
 
 
 def _resume(steps: Steps, text: str) -> Say:
@@ -217,7 +227,7 @@ def _answer(steps: Steps, yes: bool, text: str) -> Say:
     message = " ".join(flags.message)
     one = answering.waiting_feature(steps.project, " ".join(flags.words))
     waiting = one and answering.waiting(one, "".join(flags.phase[-1:]), "".join(flags.branch[-1:]))
-    if yes and one and one.is_errand and not waiting:  # A check on its card may have changed.
+    if yes and one and one.is_for_board and not waiting:  # A check on its card may have changed.
         steps.require_idle()
         return _card_run(steps, one, message, [], approved=flags.yes)
     if not (one and waiting):
@@ -231,7 +241,7 @@ def _answer(steps: Steps, yes: bool, text: str) -> Say:
     match waiting:
         case answering.PhaseQuestions():
             if waiting.answer(yes, message):
-                if one.is_errand:
+                if one.is_for_board:
                     return _card_run(steps, one, "", [])
                 return steps.execute({"feature": one.feature})
             steps.let_go()
@@ -271,4 +281,5 @@ _COMMANDS: dict[str, Callable[[Steps, str], Say]] = {
     "resume-work": _resume,
     "flow": _flow,
     "board": _board,
+    "write-tests": _write_tests,
 }

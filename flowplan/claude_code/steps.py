@@ -7,6 +7,7 @@ from typing import Any
 from flowplan.claude_code import approval, dispatch
 from flowplan.claude_code.answers import CONTEXT_LIMIT, Event, Say
 from flowplan.claude_code.session import Session
+from flowplan.documents import features
 from flowplan.executor import ownership, rules, starting
 from flowplan.executor.proposal import Proposal
 from flowplan.executor.run import Run
@@ -21,6 +22,7 @@ from flowplan.ladder import (
     review,
     stages,
     status,
+    writing_tests,
 )
 from flowplan.ladder.assignment import Assignment
 from flowplan.ladder.publishing import Publication
@@ -68,7 +70,7 @@ class Steps:
     def write(self, assignment: Assignment, *, tentative: bool = False) -> Say:
         if not tentative:
             authoring.hand_out(self.project, assignment)
-        self.session.forget("tries", "loose", "judged")
+        self.session.forget("tries", "loose", "judged", "asked")
         self.data.update(
             writing=asdict(assignment),
             bounds=assignment.bounds(self.project),
@@ -96,7 +98,11 @@ class Steps:
             self.data["judged"] = assignment.current_stamp(self.project)
             return Say(model=authoring.send_back(assignment, found))
         result = authoring.accept(self.project, assignment)
-        self.session.forget("writing", "bounds", "tries", "loose", "judged")
+        self.session.forget("writing", "bounds", "tries", "loose", "judged", "asked")
+        if features.is_aside(assignment.feature):
+            from flowplan.claude_code import companions
+
+            return companions.carry_on(self, result)
         if "job" in self.data:
             return self._carry_job_on()
         status.write_state(self.project)
@@ -128,11 +134,14 @@ class Steps:
     def ask_approval(self, proposal: Proposal, wanted: dict[str, Any]) -> Say:
         if not self.session.attended:
             raise Paused(f"{proposal.text()}\n{executing.paused(proposal, slash=True)}")
-        pages = approval.pages(proposal.text(), revisable="job" not in self.data)
+        pages = approval.pages(proposal.text(), revisable=not proposal.errand)
         self.data["approval"] = {"wanted": wanted, "digest": proposal.digest(), "pages": pages}
         return Say(model=approval.ASK)
 
     def _proposal(self, wanted: dict[str, Any]) -> tuple[Proposal | None, bool]:
+        if "tests" in wanted:
+            root = self.project.root
+            return writing_tests.propose_tests(self.project, wanted["tests"], root), False
         one = proofs.standing(self.project, wanted["feature"])
         if "fix" in wanted:
             return executing.for_fixes(one, review.pick(one, wanted["fix"]))
@@ -154,7 +163,7 @@ class Steps:
             same = proposal is not None and proposal.digest() == pending["digest"]
             return self.execute(wanted, approved=same)
         self.session.forget("chain")
-        if said == approval.NOT_NOW or "fix" in wanted:
+        if said == approval.NOT_NOW or wanted.keys() & {"fix", "tests"}:
             return Say(model=_NOT_APPROVED)
         return self.write(stages.plan(proofs.standing(self.project, wanted["feature"]), said))
 
@@ -195,6 +204,9 @@ class Steps:
         return playing.carry_on(self, seen=seen)
 
     def after(self, told: Say, feature: str) -> Say:
+        from flowplan.ladder import relearning  # Few hooks end a run.
+
+        told = told.then(Say(relearning.after_run(Run(self.project, feature))))
         try:
             return told.then(
                 self.follow_chain() if "chain" in self.data else self._after_run(feature)

@@ -9,6 +9,7 @@ from flowplan.project.files import read_json
 
 _READING = ("Read", "Glob", "Grep")
 _HELD = "Only a person may allow this, and none is here. Do not work around it: end your turn now."
+_NOT_THE_TALK = "A {stage} changes only {output}. Allow this if you have moved on from it."
 _NO_ONE = "No one is here to allow this. Use your file tools and the approved checks instead."
 
 
@@ -32,8 +33,12 @@ def before_tool(event: Event, session: Session) -> Answer | None:
         )
     if "writing" in session.data:
         answer = _judge(event, session, Bounds(*session.data["bounds"]))
-        permitted = answer and answer["hookSpecificOutput"]["permissionDecision"] == "allow"
-        return answer if permitted or _is_writing(session) else None
+        verdict = answer and answer["hookSpecificOutput"]["permissionDecision"]
+        if verdict == "allow" or _is_writing(session):
+            return answer
+        # The user's last words were an answer, or else a new request. Only they know which.
+        if verdict and "asked" in session.data:
+            return decision("ask", _NOT_THE_TALK.format(**session.data["writing"]))
     return None
 
 

@@ -58,9 +58,32 @@ def request(text: str) -> tuple[str, str | None, bool]:
     while match := re.match(rf"(?:{flag})(?:\s+|$)", text) or re.search(rf"\s(?:{flag})$", text):
         found[match[1] or match[3]] = match[2]
         text = (text[: match.start()] + text[match.end() :]).strip()
-    if len(text) > 1 and text[0] == text[-1] and text[0] in "\"'" and text[0] not in text[1:-1]:
-        text = text[1:-1]
-    return text, found.get("feature"), "yes" in found
+    return unquoted(text), found.get("feature"), "yes" in found
+
+
+def unquoted(text: str) -> str:
+    quoted = len(text) > 1 and text[0] == text[-1] and text[0] in "\"'"
+    return text[1:-1] if quoted and text[0] not in text[1:-1] else text
+
+
+def prose(
+    command: str, text: str, *, switches: str = "", values: str = ""
+) -> tuple[str, dict[str, str]]:
+    """The words as typed, and the flags before them. A switch may also follow them."""
+    text, found = text.strip(), {}
+    while (last := re.search(r"\s--([a-z]+)$", text)) and last[1] in switches.split():
+        found[last[1]], text = "", text[: last.start()].rstrip()
+    while first := re.match(r"--([a-z]+)(?:=|\s+|$)", text):
+        name, text = first[1], text[first.end() :]
+        value = re.match(r"""("[^"]*"|'[^']*'|\S+)\s*""", text)
+        if name in values.split() and value:
+            found[name], text = unquoted(value[1]), text[value.end() :]
+        elif name in switches.split():
+            found[name] = ""
+        else:
+            fault = "needs a value" if name in values.split() else "is not an option here"
+            raise BadInput(f"--{name} {fault}. See /{command} -help.")
+    return re.sub(r"^--\s+", "", text), found
 
 
 def assignments(text: str) -> tuple[list[str], str]:

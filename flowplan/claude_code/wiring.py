@@ -6,6 +6,7 @@ from typing import Any
 
 AGENT = "flowplan-phase"
 STATUS_LINE = "status-line"  # An argument of `flowplan-hook`, which starts faster than `flowplan`.
+COMPANIONS = ("brainstorm", "create-contract", "learn", "note", "write-tests")
 COMMANDS = (
     "discovery-plan",
     "create-plan",
@@ -15,10 +16,12 @@ COMMANDS = (
     "resume-work",
     "flow",
     "board",
+    *COMPANIONS,
 )
 # None of these approves anything or runs a repository's commands.
 _HARMLESS = (
     *(f"{name} *" for name in ("status", "gate", "check", "next", "resume-work")),
+    *("map *", "search *"),
     *(f"board {verb} *" for verb in ("list", "show", "search", "status", "log", "standup")),
     *("board pull", "board decisions", "board whoami"),  # With options, these write or wait.
 )

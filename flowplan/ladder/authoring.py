@@ -10,7 +10,8 @@ from flowplan.documents.plan_parser import parse_plan, read_plan
 from flowplan.executor import closing
 from flowplan.executor.proposal import requirements_of
 from flowplan.executor.run import Run
-from flowplan.ladder import notes, proofs, review
+from flowplan.knowledge.plan_imports import with_import_warnings
+from flowplan.ladder import asides, notes, proofs, review
 from flowplan.ladder.assignment import Assignment
 from flowplan.project.errors import BadInput, FlowError
 from flowplan.project.files import ignored_folder, read_text, write_atomic
@@ -52,6 +53,10 @@ def complaints(project: Project, assignment: Assignment) -> list[str]:
         return [str(error)]
     if not text.strip():
         return ["It is empty." + _WRITE_IT]
+    if assignment.stage == "module-note":
+        return []  # A draft, which the sweep puts into shape itself.
+    if features.is_aside(assignment.feature):
+        return asides.complaints(project, assignment, text)
     if assignment.stage == "discovery" or features.is_errand(assignment.feature):
         return []  # An errand's is judged by the command that asked for it.
     return review.complaints(project, assignment, text)
@@ -100,6 +105,10 @@ def _mask_file(project: Project, path: Path) -> None:
 
 def accept(project: Project, assignment: Assignment) -> dict[str, Any]:
     """File a document that has no complaints against it. Returns what to tell the user."""
+    if features.is_aside(assignment.feature):
+        leave(project, assignment)
+        notes.update(Run(project, assignment.feature), writing=None)
+        return asides.accept(project, assignment)
     _mask_file(project, path := assignment.path(project))
     one = proofs.standing(project, assignment.feature)
     result = {"stage": assignment.stage, "feature": assignment.feature, "path": assignment.output}
@@ -113,7 +122,8 @@ def accept(project: Project, assignment: Assignment) -> dict[str, Any]:
         if one.delivery and one.run.history and one.run.state.ending == "closed":
             closing.commit_documents(one.run, f"docs: review {one.feature}")
     elif assignment.stage == "create-plan":
-        details = {"plan": plan_check.report(read_plan(path), requirements_of(one.run))}
+        plan = with_import_warnings(read_plan(path), path)
+        details = {"plan": plan_check.report(plan, requirements_of(one.run))}
     if one.entries and one.entries[-1]["type"] == "abandoned":
         record.note(project, one.feature, "reopened", str(time.time()))
     notes.update(one.run, writing=None, question=None)
@@ -121,6 +131,8 @@ def accept(project: Project, assignment: Assignment) -> dict[str, Any]:
 
 
 def accepted_text(project: Project, result: dict[str, Any], *, slash: bool = False) -> str:
+    if features.is_aside(result["feature"]):
+        return asides.accepted_text(result, slash=slash)
     if features.is_errand(result["feature"]):
         return ""
     change = read_plan(project.root / result["path"]).change if "plan" in result else ""

@@ -23,7 +23,8 @@ from flowplan.shell.guard.wrappers import inline_code
 # These approve something, start a stage, or write to the checkout from wherever they are run.
 _FOR_PEOPLE = (
     "approve reject execute-plan auto publish abandon undo init uninstall import "
-    "discovery-plan create-plan review-code write-tests secret"
+    "discovery-plan create-plan review-code write-tests secret "
+    "brainstorm create-contract learn"
 )
 # The board's verbs that only read or remark. The rest start runs, approve, publish, write to the
 # checkout, or would let an agent call its own card done.
@@ -78,7 +79,10 @@ def _borrows_approval(call: Call) -> bool:
     if call.program == "flowplan-hook":
         return True
     if call.program == "claude":  # A slash command in its prompt would count as typed.
-        return any(re.match(r"/(flowplan:)?(execute-plan|flow|board)\b", arg) for arg in call.args)
+        return any(
+            re.match(r"/(flowplan:)?(execute-plan|flow|board|write-tests|learn)\b", arg)
+            for arg in call.args
+        )
     if "flowplan" in (code := inline_code(call)):
         on_board = re.findall(r"""flowplan['", ]+board['", ]+(\w[\w-]*)""", code)
         if not set(on_board) <= set(_BOARD_FOR_AGENTS.split()):
@@ -92,6 +96,8 @@ def _borrows_approval(call: Call) -> bool:
     verb, *rest = given.operands
     if verb == "board" and rest and call.args[2:] not in (["--help"], ["-help"]):
         return rest[0] not in _BOARD_FOR_AGENTS.split() or given.has("--sync-md")
+    if verb == "note":  # It writes to the checkout, unless it only shows or lists.
+        return call.args[1:] not in ([], ["--json"]) and call.args[1] != "--show"
     if verb == "config":
         return given.has("--unset --reset") or any("=" in arg or is_unknown(arg) for arg in rest)
     return is_unknown(verb) or verb in _FOR_PEOPLE.split()

@@ -1,0 +1,165 @@
+"""Notes under `flow/brain/`, and the `[[wiki-links]]` between all of `flow/`'s pages.
+
+Links and backlinks are derived on every read and never stored, so no page is ever rewritten.
+"""
+
+import contextlib
+import itertools
+import json
+import os
+import re
+import textwrap
+import unicodedata
+from collections import defaultdict
+from dataclasses import dataclass, field
+from datetime import date
+from pathlib import Path
+from typing import NamedTuple
+
+from flowplan.documents import features
+from flowplan.project.errors import BadInput, NotFound
+from flowplan.project.files import write_atomic
+from flowplan.project.layout import Project
+from flowplan.project.locks import locked
+from flowplan.project.secrets import mask
+from flowplan.project.settings import load_settings
+
+FORMAT = 1
+KINDS = {"note": "notes", "meeting": "meetings", "idea": "ideas", "insight": "insights"}
+LONGEST = 1_000_000
+_TITLE_WIDTH = 60
+_FRONT_MATTER = re.compile(r"---[ \t]*\n(.*?\n)---[ \t]*\n\n?", re.S)
+_CODE = re.compile(r"^ *(```+|~~~+)[^`\n]*\n.*?(?:^ *\1|\Z)|`[^`\n]+`", re.M | re.S)
+_LINK = re.compile(r"\[\[([^\[\]|#\n]{1,200})(?:[|#][^\[\]\n]{0,200})?\]\]")
+
+
+class Link(NamedTuple):
+    target: str
+    paths: list[str]  # Empty if no page has that name yet, and several if the name is ambiguous.
+
+
+@dataclass
+class Page:
+    path: str  # Below the project's root.
+    title: str
+    kind: str
+    date: str
+    text: str
+    links: list[Link] = field(default_factory=list)
+    backlinks: list[str] = field(default_factory=list)
+
+    @property
+    def name(self) -> str:
+        """What a link can always call it."""
+        return _name_of(self.path)
+
+
+class Brain:
+    def __init__(self, project: Project) -> None:
+        self.pages = {page.path: page for page in _read_pages(project)}
+        # The surest kind of name comes first.
+        self._names: list[dict[str, list[str]]] = [defaultdict(list) for _ in range(4)]
+        for page in self.pages.values():
+            spellings = (page.name, Path(page.path).stem, page.title, page.title.partition(": ")[2])
+            for names, name in zip(self._names, spellings, strict=True):
+                names[_key(name)].append(page.path)
+        for page in self.pages.values():
+            page.links = [Link(target, self.resolve(target)) for target in targets(page.text)]
+            for path in {link.paths[0] for link in page.links if len(link.paths) == 1}:
+                if path != page.path:
+                    self.pages[path].backlinks.append(page.path)
+
+    def resolve(self, name: str) -> list[str]:
+        name = name.strip().removeprefix("@")
+        if name in self.pages:
+            return [name]
+        key = _key(_name_of(name))
+        return next((names[key] for names in self._names if key and key in names), [])
+
+    def page(self, name: str) -> Page:
+        paths = self.resolve(name.strip().removeprefix("[[").removesuffix("]]"))
+        if not paths:
+            raise NotFound(f"No page is called {name!r}. `flowplan note` lists the notes.")
+        if len(paths) > 1:
+            names = ", ".join(self.pages[path].name for path in paths[:10])
+            raise BadInput(f"{name!r} could mean {names}. Name one.")
+        return self.pages[paths[0]]
+
+
+def targets(text: str) -> list[str]:
+    """The names that the text links to. In code, `[[ -f x ]]` is no link."""
+    found = _LINK.findall(_CODE.sub("", text)) if "[[" in text else []
+    return list(dict.fromkeys(filter(None, (name.strip(" \\") for name in found))))
+
+
+def file_note(project: Project, text: str, kind: str | None, title: str | None) -> str:
+    """Write the words as they are, less any secret, to a file of their own. Returns its path."""
+    if not text.strip():
+        raise BadInput("The note is empty. Give its words after `flowplan note`.")
+    if len(text) > LONGEST:
+        raise BadInput(f"A note may have {LONGEST:,} characters. Split it.")
+    kind = (kind or _kind_of(text)).lower()
+    if kind not in KINDS:
+        raise BadInput(f"{kind!r} is not a kind of note. Use one of: {', '.join(KINDS)}.")
+    text, today = mask(text, project), date.today().isoformat()
+    title = " ".join(mask(title or "", project).split()) or _title_of(text)
+    stem = f"{today}_" * (kind == "meeting") + features.slug_for(title)
+    front = f"format: {FORMAT}\nkind: {kind}\ntitle: {json.dumps(title, ensure_ascii=False)}"
+    features.prepare_folder(project, load_settings(project).share)
+    with locked(project.state / "brain.lock"):
+        names = (f"{stem}{f'_{count}' * (count > 1)}.md" for count in itertools.count(1))
+        places = (project.flow / "brain" / KINDS[kind] / name for name in names)
+        path = next(place for place in places if not os.path.lexists(place))
+        ending = "" if text.endswith("\n") else "\n"
+        write_atomic(path, f"---\n{front}\ndate: {today}\n---\n\n{text}{ending}")
+    return project.show(path)
+
+
+def _kind_of(text: str) -> str:
+    first = re.match(r"\W*(meeting|idea|insight)s?\b", text, re.IGNORECASE)
+    return first[1] if first else "note"
+
+
+def _title_of(text: str) -> str:
+    """The first sentence of the first line, without a label such as "Idea:"."""
+    line = next((row for row in _parts(text)[1].splitlines() if re.search(r"\w", row)), "Note")
+    line = re.sub(rf"^[\s#>*-]*(({'|'.join(KINDS)})\s*:\s*)?", "", line[:500], flags=re.I) or line
+    sentence = re.split(r"(?<=\w{3})[.!?](?:\s|$)", _LINK.sub(r"\1", line))[0]
+    return textwrap.wrap(" ".join(sentence.split()) or "Note", _TITLE_WIDTH)[0]
+
+
+def _name_of(path: str) -> str:
+    return path.removeprefix("flow/").removeprefix("brain/").removesuffix(".md")
+
+
+def _key(name: str) -> str:
+    """Case, and the choice between spaces, dashes and underscores, make no other name."""
+    return re.sub(r"[\s_-]+", " ", unicodedata.normalize("NFC", name.casefold())).strip()
+
+
+def _parts(text: str) -> tuple[dict[str, str], str]:
+    """The front matter's one-line fields, and the body."""
+    text = text.replace("\r\n", "\n")
+    if not (front := _FRONT_MATTER.match(text)):
+        return {}, text
+    fields = dict(re.findall(r"^(\w+): *(.*\S)", front[1], re.M))
+    for key, value in fields.items():
+        fields[key] = value.strip("'")
+        with contextlib.suppress(ValueError):
+            fields[key] = json.loads(value) if value.startswith('"') else fields[key]
+    return fields, text[front.end() :]
+
+
+def _read_pages(project: Project) -> list[Page]:
+    pages = []
+    for path in sorted(project.flow.glob("*/**/*.md")):
+        if path.is_symlink() or not path.is_file() or path.stat().st_size > 5 * LONGEST:
+            continue
+        fields, text = _parts(path.read_bytes().decode("utf-8-sig", errors="replace"))
+        heading = re.match(r"(?:\s|<!--.*?-->)*+# +(.*\S)", text)
+        title = fields.get("title") or (heading[1] if heading else path.stem)
+        shown = project.show(path)
+        folder, below, _ = _name_of(shown).partition("/")
+        kind = fields.get("kind") or (folder.removesuffix("s") if below else "note")
+        pages.append(Page(shown, title, kind, fields.get("date", ""), text))
+    return pages
