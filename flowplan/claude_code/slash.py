@@ -93,7 +93,7 @@ def _board(steps: Steps, text: str) -> Say:
     if isinstance(step, jobs.Ended):
         return Say(step.text)
     assert isinstance(step, jobs.Promotion)
-    told = Say(f"{job.card} is now the feature {step.feature}.")
+    told = Say(f"{step.name} is now the feature {step.feature}.")
     return told.then(_discover(steps, step.request, step.feature, yes))
 
 
