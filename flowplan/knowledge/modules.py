@@ -13,7 +13,7 @@ ROOT = "."
 _ASIDE_FOLDER = re.compile(
     r"""(?:^|/)(?:
         (?:\w+[_-])?tests? | __\w+__ | e2e | cypress | test-?data | (?:test[_-]?)?fixtures?
-        | _?examples? | samples | benchmarks? | benches | playgrounds? | docs_src
+        | _?examples? | samples | benchmarks? | benches | fuzz | playgrounds? | docs_src
     )(?=/)""",
     re.VERBOSE,
 )

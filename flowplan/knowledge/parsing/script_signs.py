@@ -165,7 +165,10 @@ def _route_objects(source: Source) -> Iterator[Sign]:
         if "path" in own and own.keys() & _SHOWS:
             yield _page([_properties(one).get("path") for one in ancestors(token, "object")], token)
     for call in source.calls(rb"(createFileRoute|createLazyFileRoute)\("):
-        yield _page([call.argument(0)], call.node)
+        # TanStack's layouts and groups are no part of the address.
+        path = string(call.argument(0)) or "/_"
+        if not path.rpartition("/")[2].startswith("_"):
+            yield Sign("page", re.sub(r"/_[^/]*|/\([^/]*\)|_(?=/)", "", path), line(call.node))
 
 
 def _commands(source: Source) -> Iterator[Sign]:

@@ -3,7 +3,7 @@
 import sys
 from functools import cached_property
 
-from flowplan.knowledge.manifests import Tree, folder_of, folders_above, under
+from flowplan.knowledge.manifests import Tree, folder_of, folders_above, under, within
 from flowplan.knowledge.modules import aside_folder
 
 
@@ -30,6 +30,13 @@ class Resolver:
                     if (found := (stem + ending).lstrip("/")) in self.tree.files:
                         return [found]
         return []
+
+    def module_name(self, path: str) -> str:
+        """As others import it."""
+        roots = [root for root in self.source_roots if root.endswith("src") and within(path, root)]
+        outermost = next((one for one in self.packages if within(path, one)), folder_of(path))
+        inside = path.removeprefix(roots[0] if roots else folder_of(outermost)).lstrip("/")
+        return inside.removesuffix(".py").removesuffix("/__init__").replace("/", ".")
 
     def _roots_for(self, path: str) -> list[str]:
         """Any folder above it that is not a package may be on the path, and then the sources."""

@@ -1,0 +1,1 @@
+"""What a project does, as its code shows it."""
