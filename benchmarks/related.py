@@ -16,6 +16,7 @@ The baselines look for the request's words of three characters or more, less the
 """
 
 import argparse
+import math
 import random
 import re
 import sqlite3
@@ -32,11 +33,11 @@ from flowplan.knowledge.codemap import CodeMap
 from flowplan.knowledge.history import without_trailers
 from flowplan.knowledge.index import consult
 from flowplan.knowledge.inventory import inventory, read
-from flowplan.knowledge.related import WEIGHTS, is_source, ranking, related, signals
+from flowplan.knowledge.ranking import WEIGHTS, is_source, ranking, signals
+from flowplan.knowledge.related import related
 from flowplan.project.layout import find_project
 
 COMMITS, STRIDE, FIRST = 100, 5, 10
-STEPS = (0, 0.1, 0.2, 0.4, 0.6, 0.8, 1.0)
 
 
 def eligible(repo):
@@ -90,8 +91,8 @@ def baselines(project, request):
     }
 
 
-def recall(ranked, changed, first=FIRST):
-    return len(changed.intersection(ranked[:first])) / len(changed)
+def recall(ranked, changed):
+    return len(changed.intersection(ranked[:FIRST])) / len(changed)
 
 
 def report(results):
@@ -111,19 +112,28 @@ def report(results):
 
 
 def tune(examples):
-    """One weight at a time, on a coarse grid. Three cut-offs smooth what 50 commits can say."""
-
-    def score(weights, cuts=(5, FIRST, 20)):
-        ranked = [(ranking(found, weights), changed) for found, changed in examples]
-        return statistics.mean(recall(*pair, first) for pair in ranked for first in cuts)
-
-    weights = dict(WEIGHTS)
-    for name in [name for name in weights if name != "text"] * 2:
-        steps = sorted(STEPS, key=lambda step: abs(step - weights[name]))
-        weights[name] = max(steps, key=lambda step: score(weights | {name: step}))
-    print(f"fitted {weights}: {score(weights, [FIRST]):.3f}")
-    for name in WEIGHTS:
-        print(f"present weights without {name}: {score(WEIGHTS | {name: 0}, [FIRST]):.3f}")
+    """Fits a softmax over each commit's best candidates, then shows what each signal is worth."""
+    lists = [
+        [
+            ([found[name].get(path, 0) for name in WEIGHTS], (path in changed) / len(changed))
+            for path in ranking(found, WEIGHTS)[:200]
+        ]
+        for found, changed in examples
+    ]
+    weights = [1.0] * len(WEIGHTS)
+    for _ in range(120):
+        slope = [-0.008 * weight for weight in weights]  # Fifty commits are few: stay modest.
+        for rows in filter(None, lists):
+            odds = [math.exp(sum(map(float.__mul__, weights, row))) for row, _ in rows]
+            share = sum(wanted for _, wanted in rows) / sum(odds)
+            for (row, wanted), odd in zip(rows, odds, strict=True):
+                for at, value in enumerate(row):
+                    slope[at] += value * (wanted - odd * share) / len(lists)
+        weights = [max(0.0, weight + step) for weight, step in zip(weights, slope, strict=True)]
+    for name, fitted in zip(WEIGHTS, weights, strict=True):
+        without = WEIGHTS | {name: 0}
+        left = statistics.mean(recall(ranking(found, without), to) for found, to in examples)
+        print(f"{name:12} weight {WEIGHTS[name]}, fitted {fitted:.1f}; without it {left:.3f}")
 
 
 def main():

@@ -72,19 +72,23 @@ class Index:
         )
         return dict(rows.fetchall())
 
-    def ranked(self, field: str, terms: Mapping[str, float]) -> Scores:
-        """BM25 for weighted words, by path; for `MESSAGES`, by commit."""
+    def ranked(self, field: str, terms: Mapping[str, float], *, once: bool = False) -> Scores:
+        """BM25 for weighted words or phrases, by path; for `MESSAGES`, by commit.
+
+        With `once` a term counts by its rarity alone, however often a file has it.
+        """
         keys = "id, hash FROM commits" if field == MESSAGES else "id, path FROM files"
         names = dict(self.db.execute(f"SELECT {keys}").fetchall())
-        total, scores = self._size(field), Scores()
+        total, scores = self.size(field), Scores()
+        select = f"SELECT rowid, {1 if once else '-rank'} FROM {field} WHERE {field} MATCH ?"
         for term, weight in terms.items():
-            rows = self.db.execute(
-                f"SELECT rowid, -rank FROM {field} WHERE {field} MATCH ?", [words.phrase(term)]
-            ).fetchall()
-            # FTS5 all but ignores a word that half the files hold. In a small project that can
-            # be the very word that matters, so its measure of rarity is swapped for a gentler one.
+            rows = self.db.execute(select, [words.phrase(term)]).fetchall()
             odds = (total - len(rows) + 0.5) / (len(rows) + 0.5)
-            weight *= math.log1p(odds) / (math.log(odds) if odds > 1 else 1e-6)
+            weight *= math.log1p(odds)
+            # FTS5's own measure of rarity is taken out again. It all but ignores a word that half
+            # the files hold, and in a small project that can be the very word that matters.
+            if not once:
+                weight /= math.log(odds) if odds > 1 else 1e-6
             for number, score in rows:
                 scores[names[number]] = scores.get(names[number], 0) + weight * score
         return scores
@@ -125,8 +129,16 @@ class Index:
         )
         return [(path, Definition(*rest)) for path, *rest in rows]
 
-    def _size(self, field: str) -> int:
+    def paths(self, field: str) -> list[str]:
+        rows = self.db.execute("SELECT path FROM files WHERE field = ?", [field])
+        return [path for (path,) in rows]
+
+    def size(self, field: str) -> int:
         return int(self.db.execute(f"SELECT count(*) FROM {field}_docsize").fetchone()[0])
+
+    def count(self, field: str, term: str) -> int:
+        select = f"SELECT count(*) FROM {field} WHERE {field} MATCH ?"
+        return int(self.db.execute(select, [words.phrase(term)]).fetchone()[0])
 
     def _add(self, path: str, hash: str, field: str) -> None:
         insert = "INSERT INTO files VALUES (NULL, ?, ?, ?)"
@@ -152,7 +164,7 @@ class Index:
 
 def consult(code: CodeMap, work: Callable[[Index], T]) -> T:
     """Run `work` with the code indexed. One process at a time does, and damage is repaired."""
-    layout = zlib.crc32(f"{_VERSION} {cache._VERSION} {_SCHEMA}".encode())
+    layout = zlib.crc32(f"{_VERSION} {cache.VERSION} {_SCHEMA}".encode())
     path = code.project.scratch / "search" / f"{layout:08x}.db"
     lock = path.with_name("lock")
 
