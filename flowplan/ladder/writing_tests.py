@@ -5,7 +5,6 @@ import re
 import shlex
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
 
 from flowplan.documents.features import COVERAGE
 from flowplan.documents.plan import Phase, Plan, Task
@@ -41,7 +40,7 @@ def propose_tests(project: Project, words: Sequence[str], here: Path) -> Proposa
                 f"command. Carry on with `flowplan write-tests`, or `flowplan abandon {COVERAGE}`."
             )
         return propose(run, settings)
-    if not (command := command or find_coverage(project.root)):
+    if not (command := command or find_coverage(project.root, settings.commands.get("test", ""))):
         raise NotFound(
             "flowplan finds no way to measure coverage here. Name a command that runs the tests "
             "and writes a Cobertura or lcov report: `flowplan config commands.coverage='...'`."
@@ -51,7 +50,7 @@ def propose_tests(project: Project, words: Sequence[str], here: Path) -> Proposa
     task = Task("1.1", f"Cover lines{where} that no test ran", verify=command)
     phase = Phase("1", "Add tests for uncovered lines", (task,))
     plan = Plan(f"Raise line coverage{where} to {target:g}%", (phase,))
-    goal: dict[str, Any] = {"target": target, "paths": paths, "command": command}
+    goal = {"target": target, "paths": paths, "command": command}
     typed = [f"{target:g}%", *(os.path.relpath(project.checkout / path, here) for path in paths)]
     errand = Errand(f"write-tests {shlex.join(typed)}", [], False, {}, goal)
     return Proposal(run, settings, plan, notes=[_HOW], errand=errand)

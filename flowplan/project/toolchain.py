@@ -34,21 +34,25 @@ def find_commands(root: Path) -> Commands:
     return _present(**found)
 
 
-def find_coverage(root: Path) -> str:
+def find_coverage(root: Path, test: str = "") -> str:
     """A command that runs the tests and writes lcov, for files that no test loads too.
 
+    It builds on `test`, the user's own command, if that is a plain call of a known runner.
     The project's own threshold is turned off, since falling short of it would read as a red suite.
     """
     rust = "cargo llvm-cov --workspace --lcov --output-path rust.lcov"
-    found = [_python_coverage(root), _node_coverage(root), rust * (root / "Cargo.toml").is_file()]
+    own = "" if re.search(r"[&|;<>\n]", test) else test
+    found = [_python_coverage(root, own), _node_coverage(root, own)]
+    found.append(rust * (root / "Cargo.toml").is_file())
     return " && ".join(filter(None, found))
 
 
-def _python_coverage(root: Path) -> str:
-    if not (test := _python(root).get("test", "")):
+def _python_coverage(root: Path, own: str) -> str:
+    runner = re.fullmatch(r"(?:python3? -m )?((?:pytest|unittest)(?: .*)?)", own)
+    if not (test := f"python3 -m {runner[1]}" if runner else _python(root).get("test", "")):
         return ""
     files = (".coveragerc", "pyproject.toml", "setup.cfg", "tox.ini", "pytest.ini", *_REQUIREMENTS)
-    config = "\n".join(_text(root / name) for name in files)
+    config = "\n".join(_text(root / name) for name in files) + f"\naddopts {own}"
     # The project's own choice of source stands.
     chosen = re.search(r"(?m)^\s*source(_pkgs|_dirs)?\s*=|addopts[^\n]*--cov[= ]\w", config)
     source = "" if chosen else "=src" if (root / "src").is_dir() else "=."
@@ -63,7 +67,7 @@ def _python_coverage(root: Path) -> str:
     return " && ".join(steps)
 
 
-def _node_coverage(root: Path) -> str:
+def _node_coverage(root: Path, own: str) -> str:
     package = _package(root)
     if not package:
         return ""
@@ -92,7 +96,8 @@ def _node_coverage(root: Path) -> str:
         widen = has_src and "collectCoverageFrom" not in config
         return command + f" --collectCoverageFrom={everything}" * widen
     tool = next((name for name in ("c8", "nyc") if name in packages), None)
-    if not (tool and (test := _node(root).get("test"))):
+    test = own if re.match(r"(npm|pnpm|yarn|node|mocha)\b", own) else _node(root).get("test")
+    if not (tool and test):
         return ""
     options = ["--all", "--reporter=lcovonly", "--check-coverage=false"]
     if has_src and '"include"' not in config:

@@ -17,6 +17,8 @@ _TOOLS_OWN = re.compile(
 )
 _SUPPORT = re.compile(r"(^|/)(__(fixtures|mocks|snapshots)__|test[_-]?(fixtures|helpers|utils))/")
 _IMPORT = re.compile(r"(import|from|use)\b|(const|let|var)\b.*\brequire\(|\}\s*from\b")
+_PYTHON_TEST = re.compile(r"(async )?def (test\w*)")
+_RETURN = re.compile(r"(\s+)return;?\s*$")
 # A test has no business with the measurement, or with which tests run and how they end.
 _MEDDLING = re.compile(
     r"""(?x) \b(?:import|from)\s+coverage\b | \bCoverageData\b | \bsettrace\b | \bsys\.monitoring\b
@@ -52,6 +54,19 @@ def weakened(files: list[FileDiff]) -> Iterator[str]:
             yield f"{file.path}: an existing fixture is changed"
         elif file.path in losses:
             yield f"{file.path}: tests are skipped, singled out or commented out"
+        elif line := next(_disabling(file), None):
+            yield f"{file.path}: an existing test no longer runs to its end, because of: {line}"
+
+
+def _disabling(file: FileDiff) -> Iterator[str]:
+    """New lines that replace an old test of the same name, or return ahead of its old lines."""
+    old = dict(file.context)
+    names = {match[2] for line in old.values() if (match := _PYTHON_TEST.match(line))}
+    for number, line in file.added:
+        if (match := _PYTHON_TEST.match(line)) and match[2] in names:
+            yield line
+        if (match := _RETURN.match(line)) and old.get(number + 1, "").startswith(match[1]):
+            yield line.strip()
 
 
 def _code(lines: list[str]) -> Counter[str]:

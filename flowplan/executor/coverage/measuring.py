@@ -117,7 +117,7 @@ class Measurement:
 
     def _require_honest_tests(self) -> None:
         repo, now = self.run.repo, str(self.progress.checkpoint)
-        patch = repo.run("diff", *trees.PLAIN_DIFF, "--no-renames", self.base, now)
+        patch = repo.run("diff", *trees.PLAIN_DIFF, "--no-renames", "-U1000000", self.base, now)
         files = [file for file in parse_diff(patch) if allowed.is_test_code(file.path)]
         if found := list(allowed.weakened(files)):
             raise Unmeasured("Tests may only be added", "\n".join(found[:10]))

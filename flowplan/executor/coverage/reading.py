@@ -1,6 +1,7 @@
 """Runs the coverage command in a worktree, and reads only the reports that it has just written."""
 
 import os
+import re
 from pathlib import Path
 from typing import NamedTuple
 
@@ -13,6 +14,11 @@ from flowplan.git.repo import listing
 from flowplan.shell.runner import excerpt
 
 _NOT_SEARCHED = {".git", "node_modules", ".venv", "venv", ".tox", ".flowplan"}
+_NO_TOOL = re.compile(
+    r"No module named (coverage|pytest)$|unrecognized arguments: --cov|no such command: `llvm-cov`"
+    r"|Cannot find (dependency|package) '@vitest/coverage",
+    re.MULTILINE,
+)
 
 
 class Unmeasured(Exception):
@@ -46,6 +52,8 @@ def take(
     output = excerpt(result.output)
     if result.code is None:
         raise Unmeasured(f"`{command}` timed out after {limit:g} s (final_timeout)", output)
+    if result.code == 127 or (result.code and _NO_TOOL.search(output)):
+        raise Unmeasured(f"`{command}` needs a tool that is not installed", output)
     if not result.passed:
         raise Unmeasured(f"The suite is red: `{command}` exited with {result.code}", output)
     if not contents:
