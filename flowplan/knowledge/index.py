@@ -1,16 +1,16 @@
 """The full-text index. Every use first brings it up to date with the files as they are."""
 
 import math
+import re
 import sqlite3
 import zlib
-from collections import Counter
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import closing, suppress
 from typing import TypeVar
 
 from flowplan.knowledge import cache, words
 from flowplan.knowledge.codemap import CodeMap, Definition
-from flowplan.knowledge.inventory import File, read
+from flowplan.knowledge.inventory import File, content_hash, read_bytes
 from flowplan.knowledge.languages import language_of
 from flowplan.project.files import ignored_folder
 from flowplan.project.locks import locked
@@ -35,6 +35,7 @@ CREATE TABLE IF NOT EXISTS commits (id INTEGER PRIMARY KEY, hash TEXT UNIQUE, pa
 )
 _VERSION = 1  # Raise it when `words` changes what is stored.
 _BATCH = 500  # Files to a transaction: what a kill can cost.
+_NOTE_STAMP = re.compile(r"<!-- flowplan-note \{.*\} -->")
 _OPEN, _CLOSE = "<", ">"  # The index holds no punctuation.
 
 
@@ -57,8 +58,8 @@ class Index:
                 del wanted[path]
             else:
                 self._remove(number)
-        for count, (path, hash) in enumerate(wanted.items(), 1):
-            self._add(path, hash, field)
+        for count, path in enumerate(wanted, 1):
+            self._add(path, field)
             if count % _BATCH == 0:
                 self.db.commit()
         self.db.commit()
@@ -140,10 +141,12 @@ class Index:
         select = f"SELECT count(*) FROM {field} WHERE {field} MATCH ?"
         return int(self.db.execute(select, [words.phrase(term)]).fetchone()[0])
 
-    def _add(self, path: str, hash: str, field: str) -> None:
+    def _add(self, path: str, field: str) -> None:
+        # Hashed anew, since a branch may be switched while a first index is being built.
+        content = read_bytes(f"{self.code.project.root}/{path}")
         insert = "INSERT INTO files VALUES (NULL, ?, ?, ?)"
-        number = self.db.execute(insert, [path, hash, field]).lastrowid
-        texts = {field: read(self.code.project, path)}
+        number = self.db.execute(insert, [path, content_hash(content), field]).lastrowid
+        texts = {field: _NOTE_STAMP.sub("", content.decode(errors="replace"))}
         if field == CODE:
             defined = self.code.definitions(path)
             rows = [
@@ -179,6 +182,7 @@ def consult(code: CodeMap, work: Callable[[Index], T]) -> T:
     if (path.resolve(), lock.resolve()) == (path, lock):
         with suppress(OSError, sqlite3.OperationalError), locked(lock):
             ignored_folder(code.project.scratch)
+            path.parent.chmod(0o700)  # It has the words of files that only their owner may read.
             if path.exists():
                 with suppress(sqlite3.DatabaseError, LookupError, TypeError, ValueError):
                     return attempt(str(path))
@@ -191,9 +195,3 @@ def consult(code: CodeMap, work: Callable[[Index], T]) -> T:
 def is_secret(path: str) -> bool:
     name = path.rpartition("/")[2]
     return is_env_file(name) or (name.endswith(".env") and is_env_file(f".env.{name}"))
-
-
-def best_lines(marked: Mapping[int, set[str]]) -> list[int]:
-    """First the lines that match the most words, and the words that the file says least."""
-    said = Counter(word for found in marked.values() for word in found)
-    return sorted(marked, key=lambda line: -math.fsum(1 + 1 / said[word] for word in marked[line]))

@@ -1,12 +1,14 @@
 """Which source files a request is about, and which are like a change."""
 
+import math
 from collections.abc import Mapping
+from functools import cache
 from typing import NamedTuple
 
 from flowplan.git.file_kinds import is_test
 from flowplan.knowledge import words
 from flowplan.knowledge.codemap import CodeMap, Definition
-from flowplan.knowledge.index import CODE, PATHS, SYMBOLS, Index, Scores, best_lines, consult
+from flowplan.knowledge.index import CODE, PATHS, SYMBOLS, Index, Scores, consult
 from flowplan.knowledge.languages import language_of
 from flowplan.knowledge.ranking import WEIGHTS, best, ranking, scaled, signals, terms_of
 from flowplan.project.layout import Project
@@ -60,10 +62,18 @@ def similar(project: Project, changed: Mapping[str, str], limit: int = 5) -> lis
 
 
 def _described(index: Index, paths: list[str], terms: Scores) -> list[Related]:
-    clauses, found = [words.phrase(term) for term in terms], []
+    clauses, total, found = [words.phrase(term) for term in terms], index.size(CODE), []
+
+    @cache
+    def rarity(word: str) -> float:
+        return math.log1p(total / (1 + index.count(CODE, word)))
+
+    def best_lines(path: str, field: str) -> list[int]:
+        marked = index.marked(path, field, clauses)
+        return sorted(marked, key=lambda line: -math.fsum(map(rarity, marked[line])))
+
     for path in paths:
         defined = index.definitions(path)
-        matched = best_lines(index.marked(path, SYMBOLS, clauses))[:_DEFINITIONS]
-        line, *_ = best_lines(index.marked(path, CODE, clauses)) or [1]
-        found.append(Related(path, [defined[number - 1] for number in matched], line))
+        matched = [defined[line - 1] for line in best_lines(path, SYMBOLS)[:_DEFINITIONS]]
+        found.append(Related(path, matched, next(iter(best_lines(path, CODE)), 1)))
     return found

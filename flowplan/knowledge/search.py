@@ -1,8 +1,9 @@
 """Search, by name and by what a file says. Results are plain data, with secrets masked."""
 
-import hashlib
+import math
 import re
-from collections.abc import Container, Iterable, Iterator, Mapping
+from collections import Counter
+from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -10,9 +11,10 @@ from flowplan.documents.features import documents
 from flowplan.git.file_kinds import is_test
 from flowplan.knowledge import words
 from flowplan.knowledge.codemap import CodeMap
-from flowplan.knowledge.index import CODE, PROSE, Index, best_lines, consult, is_secret
-from flowplan.knowledge.inventory import LARGEST, File, read
+from flowplan.knowledge.index import CODE, PROSE, Index, consult, is_secret
+from flowplan.knowledge.inventory import LARGEST, File, content_hash, read, read_bytes
 from flowplan.knowledge.names import Sought
+from flowplan.knowledge.ranking import scaled
 from flowplan.project.errors import BadInput
 from flowplan.project.layout import Project
 from flowplan.project.secrets import MASK, Masker
@@ -21,6 +23,7 @@ Data = dict[str, Any]
 
 _LONGEST, _MOST_WORDS = 1000, 40
 _POOL = 20  # Files past the limit that may yet rise, by having all the words on one line.
+_TEST_WEIGHT, _PROSE_WEIGHT = 0.7, 0.95
 _LINES = 3
 _WIDTH, _LEAD = 160, 40
 
@@ -28,7 +31,7 @@ _WIDTH, _LEAD = 160, 40
 def search(
     project: Project,
     query: str,
-    cards: Iterable[Mapping[str, Any]] = (),
+    cards: Sequence[Data] = (),
     *,
     by: str = "",
     under: str = "",
@@ -59,7 +62,7 @@ def search(
                 text = _by_text(index, loose, " OR ", inside, limit)
                 every_word = not text
         return {
-            "names": [hit | {"name": masker.mask(hit["name"])} for hit in names[:limit]],
+            "names": [hit | {"name": masker.mask(hit["name"])[:_WIDTH]} for hit in names[:limit]],
             "text": [_quoted(project, masker, *hit) for hit in text[:limit]],
             "every_word": every_word,
             "more": len(names) > limit or len(text) > limit,
@@ -103,8 +106,8 @@ def _unshared(project: Project, listed: Mapping[str, File]) -> dict[str, File]:
         if name in listed or name == "flow/STATE.md" or not name.isprintable():
             continue
         if path.resolve() == path and path.is_file() and path.stat().st_size <= LARGEST:
-            content = read(project, name).encode()
-            found[name] = File(name, hashlib.sha256(content).hexdigest(), len(content), "text")
+            content = read_bytes(str(path))
+            found[name] = File(name, content_hash(content), len(content), "text")
     return found
 
 
@@ -112,7 +115,7 @@ def _by_name(
     index: Index,
     sought: Sought,
     files: Iterable[str],
-    cards: Iterable[Mapping[str, Any]],
+    cards: Sequence[Data],
     inside: str,
 ) -> list[Data]:
     def candidates() -> Iterator[tuple[int | None, Data]]:
@@ -158,14 +161,13 @@ def _by_text(
         return []
     # Scores from two tables do not compare, so each is taken as a share of its table's best.
     pool = []
-    for field in (CODE, PROSE):
-        scores = index.matching(field, joint.join(clauses))
-        top = max(scores.values(), default=0) or 1
-        pool += [
-            (score / top * (0.7 if is_test(path) else 1), path, field)
-            for path, score in scores.items()
+    for field, weight in ((CODE, 1), (PROSE, _PROSE_WEIGHT)):
+        scores = {
+            path: score * (_TEST_WEIGHT if is_test(path) else 1)
+            for path, score in index.matching(field, joint.join(clauses)).items()
             if f"{path}/".startswith(inside)
-        ]
+        }
+        pool += [(score * weight, path, field) for path, score in scaled(scores).items()]
     ranked = []
     for score, path, field in sorted(pool, key=lambda one: (-one[0], one[1]))[: limit + _POOL]:
         marked: dict[int, set[str]] = {}
@@ -180,7 +182,7 @@ def _by_text(
 def _quoted(project: Project, masker: Masker, path: str, marked: dict[int, set[str]]) -> Data:
     text = read(project, path)
     lines, whole, shown = text.split("\n"), masker.mask(text), []
-    best = [number for number in best_lines(marked) if number <= len(lines)][:_LINES]
+    best = [number for number in _best_lines(marked) if number <= len(lines)][:_LINES]
     for number in sorted(number for number in best if len(marked[number]) == len(marked[best[0]])):
         line = masker.mask(lines[number - 1]).strip()
         # One line of a longer secret, such as a private key, shows only in the whole file.
@@ -188,6 +190,12 @@ def _quoted(project: Project, masker: Masker, path: str, marked: dict[int, set[s
             {"line": number, "text": _cut(line, marked[number]) if line in whole else MASK}
         )
     return {"path": path, "lines": shown, "matching_lines": len(marked)}
+
+
+def _best_lines(marked: Mapping[int, set[str]]) -> list[int]:
+    """First the lines that match the most words, and the words that the file says least."""
+    said = Counter(word for found in marked.values() for word in found)
+    return sorted(marked, key=lambda line: -math.fsum(1 + 1 / said[word] for word in marked[line]))
 
 
 def _cut(line: str, matched: set[str]) -> str:

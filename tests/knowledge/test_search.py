@@ -7,6 +7,8 @@ from contextlib import closing
 import pytest
 
 from flowplan.knowledge import index, words
+from flowplan.knowledge.codemap import CodeMap
+from flowplan.knowledge.module_notes import file_note
 from flowplan.knowledge.search import search, seen_from
 from flowplan.knowledge.search_text import results
 from flowplan.project.errors import BadInput
@@ -116,10 +118,10 @@ def test_it_follows_edits_renames_and_branches(box, shop):
 def test_only_what_changed_is_read_again(box, shop, monkeypatch):
     search(shop, "invoice")
     read = []
-    monkeypatch.setattr(index, "read", lambda _, path: read.append(path) or "")
+    monkeypatch.setattr(index, "read_bytes", lambda path: read.append(path) or b"")
     box.write("docs/guide.md", "Other words.\n")
     search(shop, "invoice")
-    assert read == ["docs/guide.md"]
+    assert read == [str(box.root / "docs/guide.md")]
 
 
 def test_line_numbers_hold_in_files_as_people_save_them(box, project):
@@ -137,6 +139,24 @@ def test_documents_that_are_not_shared_are_searched(box, project):
     (box.outside / "private.md").write_text("okapi")
     (box.root / "flow/link.md").symlink_to(box.outside / "private.md")
     assert lines(project, "okapi") == {"flow/brain/idea.md:1"}
+
+
+def test_a_stale_note_is_marked(box, shop):
+    file_note(shop, CodeMap(shop).modules["billing"], "- Billing counts okapis.")
+    said = results(search(shop, "billing"), str)
+    assert said.count("flow/brain/modules/billing.md") > 1 and "stale" not in said
+    box.write("billing/usage_meter.py", "")
+    for line in results(search(shop, "billing"), str).splitlines():
+        assert ("[stale" in line) == ("flow/brain" in line)
+    assert not lines(shop, "hash")  # The note's stamp.
+
+
+def test_a_file_edited_while_it_is_indexed_is_read_again(box, shop):
+    listed = CodeMap(shop)
+    box.write("web/app-config.js", "okapi")
+    index.consult(listed, bool)
+    box.write("web/app-config.js", CONFIG)
+    assert not lines(shop, "okapi")
 
 
 def test_secrets_are_neither_indexed_nor_shown(box, project):
