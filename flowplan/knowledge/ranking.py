@@ -11,18 +11,18 @@ from flowplan.knowledge import history, words
 from flowplan.knowledge.index import CODE, MESSAGES, PATHS, SYMBOLS, Index, Scores
 from flowplan.knowledge.languages import language_of
 
-# Fitted by `benchmarks/related.py --tune`, but for the last two, which its commits seldom need.
+# Fitted by `benchmarks/related.py --tune`, but for the last: its commits seldom name a file.
 WEIGHTS = {
-    "text": 1.9,  # BM25 of the file's words.
-    "coverage": 1.5,  # How many of the request's words it has, however long it is.
+    "text": 1.6,  # BM25 of the file's words.
+    "coverage": 1.4,  # How many of the request's words it has, however long it is.
     "pairs": 1.7,  # Words that stand side by side in both.
-    "identifiers": 1.7,  # What the request writes as code.
+    "identifiers": 1.8,  # What the request writes as code.
     "path": 1.0,
-    "symbols": 0.9,
+    "symbols": 1.0,
     "commits": 1.4,  # Commits that said the like changed it.
-    "companions": 0.3,  # It often changes with the best matches.
-    "size": 0.8,
-    "recent": 0.7,  # The last few dozen commits changed it.
+    "companions": 0.9,  # It often changes with the best matches.
+    "size": 0.5,
+    "recent": 0.5,  # The last few dozen commits changed it.
     "tests": 0.2,  # Tests that match import it.
     "named": 4.0,  # The request gives its name.
 }
