@@ -13,7 +13,7 @@ import mcp.types as types
 from mcp import MCPError, stdio_server
 from mcp.server import Server, ServerRequestContext
 
-from flowplan.mcp import board, history, ladder, prompts, recipes, running, workspaces
+from flowplan.mcp import board, history, knowledge, ladder, prompts, recipes, running, workspaces
 from flowplan.mcp.calls import Call, Connection
 from flowplan.mcp.tools import Failed, Tool
 from flowplan.project.errors import FlowError
@@ -21,7 +21,7 @@ from flowplan.project.surprises import explained
 
 TOOLS = {
     name: tool
-    for module in (workspaces, recipes, running, history, ladder, board)
+    for module in (workspaces, recipes, running, history, ladder, knowledge, board)
     for name, tool in module.tools.items()
 }
 _AT_ONCE = 256
