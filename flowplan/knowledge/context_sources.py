@@ -3,6 +3,7 @@
 import json
 import signal
 import sys
+import traceback
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from fnmatch import fnmatchcase
@@ -16,7 +17,7 @@ from flowplan.knowledge.codemap import CodeMap
 from flowplan.knowledge.inventory import read
 from flowplan.knowledge.module_notes import Notebook, is_plain, note_path
 from flowplan.knowledge.note_text import few
-from flowplan.project.files import ignored_folder
+from flowplan.project.files import write_atomic
 from flowplan.project.layout import Project
 from flowplan.project.locks import locked
 from flowplan.project.secrets import Masker
@@ -159,8 +160,11 @@ def main() -> None:
     project, question = Project(*map(Path, asked["project"])), asked["question"]
     answer = {one.__name__: one for one in (discovery, brief, review, imports)}[question]
     # While one warms the caches, a second has only to wait for it.
-    with locked(ignored_folder(project.scratch) / f"context-{question}.lock"):
-        print(json.dumps(answer(project, **asked["given"])), flush=True)
+    with locked(project.state / f"context-{question}.lock"):
+        try:
+            print(json.dumps(answer(project, **asked["given"])), flush=True)
+        except Exception:  # The stage goes on without, so this is the only trace.
+            write_atomic(project.state / "context-error.log", traceback.format_exc())
 
 
 if __name__ == "__main__":

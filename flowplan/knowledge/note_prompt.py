@@ -19,7 +19,7 @@ _PRICED_AS = "claude-haiku-4-5"
 _CODE, _OUTLINE = 48_000, 8_000  # Bytes of source, and of the list of what did not fit.
 _WHOLE = 16_000  # A longer file is cut, so that it leaves room for the others.
 _BYTES_A_TOKEN = 3.5
-_PREAMBLE = 9_000  # Tokens: Claude Code's own instructions and tools, and the rest of the prompt.
+_PREAMBLE = 7_000  # Tokens: Claude Code's own instructions and tools, and the rest of the prompt.
 _WRITTEN = 600
 
 

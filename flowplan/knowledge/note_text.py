@@ -19,9 +19,9 @@ _STAMP = re.compile(r"[ \t]*<!--\s*flowplan-note\b(.*?)-->[ \t]*", re.DOTALL)
 _FRONT_MATTER = re.compile(r"---\n.*?\n---\n", re.DOTALL)
 _CONFLICT = re.compile(r"^(?:(?:<{7}|\|{7}|>{7}) .*|={7})\n", re.MULTILINE)
 _BULLET = re.compile(r"\s*(?:[-*+]|\d+[.)])\s+")
-_NOT_PROSE = re.compile(r"\s*(?:#{1,6}\s|```|~~~|[-=*_|:\s]*$)")
+_NOT_PROSE = re.compile(r"\s*(?:#{1,6}\s|```|~~~|[\W_]*$)")
 _MOST_STRUCK = 60
-_ALIKE = 0.75
+_ALIKE = 0.6  # The share of words in common at which two lines make the same point.
 
 
 class Note(NamedTuple):
@@ -81,12 +81,12 @@ def points(draft: str) -> list[str]:
 
 def relearned(old: Note, draft: str, code_hash: str) -> Note:
     """The draft takes the place of the agent's lines, less those that a person has overruled."""
-    theirs = [_plain(line) for line in old.kept.splitlines()]
+    theirs = [_words(line) for line in old.kept.splitlines()]
     learned = [
         line
         for line in points(draft)
         if _mark(line) not in old.struck
-        and not difflib.get_close_matches(_plain(line), theirs, 1, _ALIKE)
+        and not difflib.get_close_matches(_words(line), theirs, 1, _ALIKE)
     ]
     return old._replace(hash=code_hash, learned=tuple(learned))
 
@@ -131,6 +131,10 @@ def _plain(line: str) -> str:
     """Less what a formatter changes: spacing, the kind of bullet, and escapes."""
     start = bullet.end() if (bullet := _BULLET.match(line)) else 0
     return " ".join(line[start:].replace("\\", "").split())
+
+
+def _words(line: str) -> list[str]:
+    return re.findall(r"\w+", line.casefold())
 
 
 def _mark(line: str) -> str:

@@ -206,6 +206,8 @@ class Sweep(Driver):
         draft.unlink(missing_ok=True)
         output = self.project.show(draft)
         with self._prompting:  # The map is not made for threads.
+            # Taken afresh: the user may have worked on while earlier modules were learned.
+            module = Notebook(self.project).modules.get(module.name, module)
             old = module_notes.to_replace(self.project, module.name)
             prompt = note_prompt.prompt_for(self.map, module, old, output)
         facts = {"model": note_prompt.MODEL}
