@@ -1,7 +1,10 @@
 """What an agent is told: a phase's brief, and the instructions for one turn."""
 
+from flowplan.documents.plan import Phase
+from flowplan.executor.coverage import telling
 from flowplan.executor.run import Run
 from flowplan.executor.state import FINAL, RunState, Turn
+from flowplan.git import trees
 from flowplan.project.templates import render
 
 _REPORT_CHARACTERS = 1500  # For each phase depended on, and four times that for all of them.
@@ -9,6 +12,8 @@ _REPORT_CHARACTERS = 1500  # For each phase depended on, and four times that for
 
 def prompt_for(run: Run, phase_id: str, turn: Turn, *, with_brief: bool) -> str:
     state = run.state
+    if state.climb:
+        return telling.prompt(run, state.climb, phase_id, with_brief=with_brief)
     phase, progress = state.phase(phase_id), state.progress[phase_id]
     tasks = [task for task in phase.tasks if task.id in turn.tasks]
     instructions = render(
@@ -35,6 +40,7 @@ def prompt_for(run: Run, phase_id: str, turn: Turn, *, with_brief: bool) -> str:
             key: state.requirements[key] for key in phase.covers if key in state.requirements
         },
         reports=_reports(state, phase_id),
+        context=_context(run, phase),
         earlier=[task for task in others if task.id in progress.worked],
         later=[task for task in others if task.id not in progress.worked],
         has_edits=progress.checkpoint and progress.tree != run.repo.tree_of(str(progress.base)),
@@ -42,6 +48,16 @@ def prompt_for(run: Run, phase_id: str, turn: Turn, *, with_brief: bool) -> str:
         commands=[*state.inherited, *filter(None, map(state.command, ("lint", "test")))],
     )
     return f"{brief}\n{instructions}"
+
+
+def _context(run: Run, phase: Phase) -> str:
+    from flowplan.knowledge import context, module_notes  # `status` needs no map.
+
+    if phase.id == FINAL or not module_notes.has_notes(run.project):
+        return ""
+    words = "\n".join([phase.title, *(task.text for task in phase.tasks)])
+    moved = [change.path for change in trees.changes(run.repo, run.state.seen, run.state.tip)]
+    return context.for_brief(run.project, phase.files, words, moved)
 
 
 def _owner_of(state: RunState, turn: Turn) -> str | None:

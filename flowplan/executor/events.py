@@ -107,6 +107,7 @@ def _resumed(run: RunState, event: Entry) -> None:
             progress.spent = Counter()
             if not progress.turn:
                 progress.trouble = None  # Look again first: a person may have fixed it.
+        # An edit reopens a phase too. A run for coverage takes advice from the start.
         if event["hint"] and (progress.reopened or run.climb) and not progress.outcome:
             progress.remarks.append(event["hint"])
 
@@ -218,6 +219,8 @@ def _measured(run: RunState, progress: Progress, event: Entry) -> None:
     climb.judged = True
     if climb.stopped and climb.reached and not replace(climb, best=score).reached:
         climb.stopped = "it was, but not on the tree that passed the final checks"
+    for passed in (run.passed, progress.passed):  # Going back to an earlier tree measures it anew.
+        passed -= {result for result in passed if result[0] == climb.command}
     if climb.stopped or climb.rises(score):
         climb.best, climb.best_commit, climb.gaps = score, event["commit"], event["gaps"]
         climb.idle = 0

@@ -85,7 +85,7 @@ class Measurement:
         return Reading(lines, found.reports)
 
     def _counts(self, path: str) -> bool:
-        folders = self.climb.paths or [self.run.project.prefix]
+        folders = self.climb.paths or [str(self.run.project.prefix)]
         return allowed.is_source(path) and any(map(PurePosixPath(path).is_relative_to, folders))
 
     def _notice_unreported(self, lines: reports.Lines) -> None:
