@@ -14,7 +14,6 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from flowplan.git.diffs import FileDiff
-from flowplan.knowledge.module_notes import has_notes
 from flowplan.knowledge.note_text import clip
 from flowplan.project.layout import Project
 
@@ -31,10 +30,9 @@ def for_discovery(project: Project, request: str, documents: Sequence[str] = ())
     return fit(ask(project, "discovery", request=request, documents=documents))
 
 
-def for_brief(project: Project, files: Sequence[str], tasks: str) -> str:
-    if not has_notes(project):
-        return ""
-    return fit(ask(project, "brief", files=files, tasks=tasks))
+def for_brief(project: Project, files: Sequence[str], tasks: str, moved: Sequence[str] = ()) -> str:
+    """`moved` are the files that differ between the user's checkout and the agent's."""
+    return fit(ask(project, "brief", files=files, tasks=tasks, moved=moved))
 
 
 def for_review(project: Project, files: Sequence[FileDiff]) -> str:
@@ -48,7 +46,7 @@ def for_review(project: Project, files: Sequence[FileDiff]) -> str:
 
 
 def ask(project: Project, question: str, **given: object) -> Any:
-    """What the function of that name in `context_sources` returns, or None."""
+    """What the function of that name in `context_sources` has answered in time, or None."""
     asked = {"project": list(map(str, project)), "question": question, "given": given}
     command = [sys.executable, "-P", "-m", "flowplan.knowledge.context_sources"]
     try:
@@ -65,7 +63,8 @@ def ask(project: Project, question: str, **given: object) -> Any:
             )
             (waiting := threading.Thread(target=child.wait, daemon=True)).start()
             waiting.join(seconds)
-            return json.loads(os.pread(answer.fileno(), 1 << 24, 0))
+            *lines, _unfinished = os.pread(answer.fileno(), 1 << 26, 0).split(b"\n")
+            return json.loads(lines[-1]) if lines else None
     except (OSError, ValueError, OverflowError):
         return None
 

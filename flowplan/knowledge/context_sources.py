@@ -5,16 +5,17 @@ import signal
 import sys
 import traceback
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from fnmatch import fnmatchcase
 from pathlib import Path
-from posixpath import normpath
+from posixpath import exists, normpath
 from typing import TYPE_CHECKING
 
 from flowplan.git.file_kinds import is_test
 from flowplan.knowledge import words
 from flowplan.knowledge.codemap import CodeMap
 from flowplan.knowledge.inventory import read
+from flowplan.knowledge.languages import language_of
 from flowplan.knowledge.module_notes import Notebook, is_plain, note_path
 from flowplan.knowledge.note_text import few
 from flowplan.project.files import write_atomic
@@ -27,6 +28,10 @@ if TYPE_CHECKING:
 
 _LIFETIME = 900  # Seconds, for one that no one waits for any more.
 _NOTES = "Notes on the modules. Where one disagrees with the code, the code is right:"
+_RELATED = "Code that may be related, best match first. Start here, but the list is not whole:"
+_PATTERNS = "The project's patterns. Report a change that breaks one:"
+_IMPORTERS = "Unchanged files that import what changed. Check that they still work:"
+_SIMILAR = "Similar code that the project already has:"
 _STALE = "STALE: the code has changed since this was written"
 _WIDEST = 500  # Characters of a line.
 
@@ -41,36 +46,38 @@ def discovery(project: Project, request: str, documents: Sequence[str]) -> Secti
     texts = [path for path in documents if path in code.files and code.files[path].kind == "text"]
     said = [request, *(read(project, path)[:4_000] for path in texts[:5])]
     found = related(project, "\n".join(said))
-    heading = "Code that may be related, best match first. Start here, but the list is not whole:"
     notes = _notes(Notebook(project, code.files), [one.path for one in found[:5]])
-    return _masked(project, {heading: list(map(_place, found)), _NOTES: notes[:3]})
+    return _masked(project, {_RELATED: list(map(_place, found)), _NOTES: notes[:3]})
 
 
-def brief(project: Project, files: Sequence[str], tasks: str) -> Sections:
+def brief(project: Project, files: Sequence[str], tasks: str, moved: Sequence[str]) -> Sections:
     """A phase that names no files, such as a card, goes by its tasks' words."""
     if not files:
         from flowplan.knowledge.related import related
 
         files = [one.path for one in related(project, tasks, 3)]
-    return _masked(project, {_NOTES: _notes(Notebook(project), _below_root(project, files))})
+    notebook = Notebook(project)
+    changed = (notebook.module_of(p) for p in _below_root(project, moved) if language_of(p))
+    stale = {module.name for module in changed if module}
+    return _masked(project, {_NOTES: _notes(notebook, _below_root(project, files), stale)})
 
 
-def review(project: Project, changed: Mapping[str, str]) -> Sections:
+def review(project: Project, changed: Mapping[str, str]) -> Iterator[Sections]:
+    """Ever fuller answers, so that the patterns never wait for a cold map."""
     from flowplan.knowledge.related import similar
 
+    sections = {_PATTERNS: _patterns(project, changed)}
+    yield _masked(project, sections)
     code, importers = CodeMap(project), {}
     for path in changed:
         if others := [other for other in code.importers(path) if other not in changed]:
             importers[path] = sorted(others, key=is_test)
-    sections = {
-        "The project's patterns. Report a change that breaks one:": _patterns(project, changed),
-        "Similar code that the project already has:": list(map(_place, similar(project, changed))),
-        "Unchanged files that import what changed. Check that they still work:": [
-            f"- {path} is imported by {few(importers[path], 5)}"
-            for path in sorted(importers, key=lambda path: (is_test(path), -len(importers[path])))
-        ],
-    }
-    return _masked(project, sections)
+    sections[_IMPORTERS] = [
+        f"- {path} is imported by {few(importers[path], 5)}"
+        for path in sorted(importers, key=lambda path: (is_test(path), -len(importers[path])))
+    ]
+    yield _masked(project, sections)
+    yield _masked(project, sections | {_SIMILAR: list(map(_place, similar(project, changed)))})
 
 
 def imports(project: Project, phases: Mapping[str, Sequence[str]]) -> list[tuple[str, ...]]:
@@ -97,10 +104,13 @@ def _matching(paths: Iterable[str], name: str) -> list[str]:
 
 def _below_root(project: Project, names: Iterable[str]) -> list[str]:
     """In a monorepo, a plan may name files from the top of the repository."""
-    return [normpath(name).removeprefix(f"{project.prefix}/") for name in names]
+    return [
+        name if exists(project.root / name) else name.removeprefix(f"{project.prefix}/")
+        for name in map(normpath, names)
+    ]
 
 
-def _notes(notebook: Notebook, paths: Sequence[str]) -> list[str]:
+def _notes(notebook: Notebook, paths: Sequence[str], stale: Collection[str] = ()) -> list[str]:
     """People's words come first, so that they are the last to be cut."""
     held = (notebook.module_of(path) for path in paths) if notebook.written else ()
     entries = []
@@ -110,8 +120,8 @@ def _notes(notebook: Notebook, paths: Sequence[str]) -> list[str]:
             lines = [*note.learned]
             if note.kept:
                 lines[:0] = ["The team says:", *note.kept.splitlines(), "An agent found:"]
-            stale = f" ({_STALE})" * notebook.drifted(name)
-            entries.append(_quoted(f"{note_path(name)}{stale}", lines))
+            mark = f" ({_STALE})" * (name in stale or notebook.drifted(name))
+            entries.append(_quoted(f"{note_path(name)}{mark}", lines))
     return entries
 
 
@@ -162,7 +172,9 @@ def main() -> None:
     # While one warms the caches, a second has only to wait for it.
     with locked(project.state / f"context-{question}.lock"):
         try:
-            print(json.dumps(answer(project, **asked["given"])), flush=True)
+            found = answer(project, **asked["given"])
+            for fuller in found if isinstance(found, Iterator) else [found]:
+                print(json.dumps(fuller), flush=True)
         except Exception:  # The stage goes on without, so this is the only trace.
             write_atomic(project.state / "context-error.log", traceback.format_exc())
 

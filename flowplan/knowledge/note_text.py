@@ -35,19 +35,21 @@ class Note(NamedTuple):
 
 def parse(text: str, module: str) -> Note:
     """Never fails. Whatever the stamp does not account for is a person's."""
-    text = text.replace("\r\n", "\n").rstrip() + "\n"
+    text = re.sub(r"\r\n?", "\n", text).rstrip() + "\n"
     front = found[0] if (found := _FRONT_MATTER.match(text)) else ""
     stamps = [_stamp(inside) for inside in _STAMP.findall(text)]
     body = _STAMP.sub("", text.removeprefix(front))
     if len(stamps) > 1:  # Both sides of a merge. Learning it again settles that.
         body = _CONFLICT.sub("", body)
     unseen = Counter(mark for stamp in stamps for mark in stamp.get("wrote", "").split())
-    learned, kept = [], []
+    learned, kept, pinned = [], [], False
     for line in body.split("\n"):
-        if unseen[mark := _mark(line)] > 0:
+        if line.strip() in (f"# {module}", PEOPLE):
+            pinned = line.strip() == PEOPLE  # An agent's line that is moved there is adopted.
+        elif not pinned and unseen[mark := _mark(line)] > 0:
             unseen[mark] -= 1
             learned.append(line.strip())
-        elif line.strip() not in (f"# {module}", PEOPLE):
+        else:
             kept.append(line)
     struck = [mark for stamp in stamps for mark in stamp.get("struck", "").split()]
     struck += sorted(unseen.keys() - set(map(_mark, learned)))

@@ -18,7 +18,7 @@ from flowplan.knowledge.modules import Module
 from flowplan.knowledge.note_text import few
 from flowplan.ladder.assignment import Assignment
 from flowplan.ladder.driver import OTHER_WRITES, Driver, Screen
-from flowplan.project.errors import Exit, FlowError, NotFound, Paused
+from flowplan.project.errors import Conflict, Exit, FlowError, NotFound, Paused
 from flowplan.project.files import read_text
 from flowplan.project.layout import Project
 from flowplan.project.settings import load_settings
@@ -157,6 +157,8 @@ class Sweep(Driver):
         """With no feature to pay for it, each sweep has `budget_usd` to itself."""
         run = Run(self.project, NAME)
         self.require_provider(self.settings)
+        if ownership.is_driven(run):
+            raise Conflict("Another flowplan is learning the modules. Wait for it to finish.")
         with ownership.owning(run), screen.progress("Learning the modules", None) as show:
             (run.folder / "spend.jsonl").unlink(missing_ok=True)
             features.prepare_folder(self.project, self.settings.share)

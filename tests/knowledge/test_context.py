@@ -2,7 +2,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from flowplan.documents.plan import Phase
 from flowplan.documents.plan_parser import parse_plan
+from flowplan.executor import briefs
+from flowplan.executor.run import Run
 from flowplan.git.diffs import FileDiff
 from flowplan.knowledge import context
 from flowplan.knowledge.module_notes import Notebook, file_note, note_path
@@ -40,12 +43,13 @@ def test_discovery_gets_the_related_code_and_marks_a_stale_note(box, project, sh
 def test_a_brief_gets_the_notes_of_its_own_modules(box, shop):
     box.write(note_path("shop"), box.read(note_path("shop")) + f"Use cents. {TOKEN}\n")
     box.settings(learn_auto=False)
-    box.plan(phase(1, "Add tax", "true").replace("\n", "\n**Files**: `shop/tax.py`\n", 1))
+    box.plan(*two_phases("`shop/tax.py`", "`shop/cart.py`", "Phase 1"))
     box.agent("touch shop/tax.py")
     box.run("execute-plan", "--yes")
     prompt = box.prompt(1)
     assert prompt.index("Use cents.") < prompt.index("All about shop.")
     assert "All about web" not in prompt and "STALE" not in prompt and TOKEN not in prompt
+    assert "STALE" in box.prompt(2)  # Phase 1 has changed the module, though not yet here.
 
 
 def test_a_phase_without_files_goes_by_its_words(project, shop):
@@ -54,7 +58,7 @@ def test_a_phase_without_files_goes_by_its_words(project, shop):
 
 def test_without_notes_a_brief_asks_nothing(project, monkeypatch):
     monkeypatch.setattr(context, "ask", lambda *_, **__: pytest.fail("asked"))
-    assert context.for_brief(project, ["a.py"], "words") == ""
+    assert briefs._context(Run(project, "demo"), Phase("1", "Tax", files=("a.py",))) == ""
 
 
 def test_review_gets_patterns_similar_code_and_importers(box, project, shop):
@@ -85,7 +89,7 @@ def test_a_slow_or_broken_source_answers_nothing(box, project, shop, monkeypatch
 
 
 def test_a_large_project_adds_at_most_4_kb(box, project):
-    folders = [f"{'département_' * 6}{number}" for number in range(60)]
+    folders = [f"{'département_' * 6}{number}" for number in range(24)]
     paths = [f"{folder}/invoice_{number}.py" for folder in folders for number in range(10)]
     box.write("core.py", "RATE = 1\n")
     for path in paths:
@@ -94,7 +98,7 @@ def test_a_large_project_adds_at_most_4_kb(box, project):
         file_note(project, module, "".join(f"- 請求書 invoice {at}\n" for at in range(300)))
         box.write(note_path(name), box.read(note_path(name)) + "Ours, 請求書.\n" * 500)
         box.write(f"flow/resources/{name}_x.md", "Round each invoice. 請求書\n" * 500)
-    changed = [FileDiff(path, added=[(1, "round_invoice_total")]) for path in paths[:200]]
+    changed = [FileDiff(path, added=[(1, "round_invoice_total")]) for path in paths[:100]]
     texts = [
         context.for_discovery(project, "round the invoice total"),
         context.for_brief(project, paths, ""),

@@ -43,6 +43,11 @@ def test_a_correction_and_a_deletion_outlast_an_agent_that_repeats_itself():
         assert "dollars" not in text and "Tax" not in text
 
 
+def test_a_line_moved_to_the_teams_section_is_theirs():
+    text = FIRST.replace("- Tax", f"{note_text.PEOPLE}\n- Tax")
+    assert parse(learn(text, "- Other."), "shop").kept == "- Tax is never added."
+
+
 def test_saving_and_formatting_are_no_edits():
     saved = FIRST.replace("\n- ", "\n*   ").replace(".\n", ".  \n").replace("\n", "\r\n")
     note = parse(saved, "shop")
