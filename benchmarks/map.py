@@ -1,6 +1,6 @@
 """Times `flowplan map` against a bare parse, and checks Python's edges against grimp.
 
-    python benchmarks/map.py REPOSITORY... [--grimp PACKAGE] [--runs N]
+    python -m benchmarks.map REPOSITORY... [--grimp PACKAGE] [--runs N]
 
 Each repository's map cache is deleted, and one of its larger source files is edited and put
 back, so give it a copy. Figures are medians, and the kinds of run take turns so that a change of
@@ -41,7 +41,7 @@ def timed(work):
 
 
 def measure(project, runs):
-    paths = list(CodeMap(project).parsed.hashes())
+    paths = list(CodeMap(project).edges)
     sources = [(parser(grammar_of(path)), (project.root / path).read_bytes()) for path in paths]
     by_size = sorted(paths, key=lambda path: (project.root / path).stat().st_size)
     edited = project.root / by_size[len(paths) * 9 // 10]
@@ -99,9 +99,8 @@ def compare(project, package):
         for source, target in code.graph().edges
         if source.startswith(f"{folder}/") and target.startswith(f"{folder}/")
     }
-    print(
-        f"  {package}: {len(ours & theirs) / len(ours | theirs):.2%} of {len(ours | theirs):,} edges"
-    )
+    either = len(ours | theirs)
+    print(f"  {package}: {len(ours & theirs) / either:.2%} of {either:,} edges")
     for who, only in (("grimp", theirs - ours), ("the map", ours - theirs)):
         print(f"  only {who}: {len(only)}", *(f"{a} -> {b}" for a, b in sorted(only)[:3]), sep="; ")
 

@@ -71,17 +71,17 @@ class CodeMap:
 
     @cached_property
     def edges(self) -> dict[str, list[str]]:
-        """A file's edges stand until it, a manifest or the set of paths changes."""
+        """A file's edges stand until its imports, a manifest or the set of paths changes."""
         before = cache.load_json(self.project, "edges")
         manifests = before.get("manifests", [])
         if before.get("world") != self._world(manifests):
             before, manifests = {}, []
         known, rows = before.get("rows", {}), {}
-        for path, content in self.parsed.hashes().items():
-            if not (row := known.get(path)) or row[0] != content:
+        for path, stamp in self.parsed.import_stamps().items():
+            if not (row := known.get(path)) or row[0] != stamp:
                 specs = self.parsed.imports(path)
                 found = {one for spec in specs for one in self.resolve(path, spec)}
-                row = [content, sorted(found - {path})]
+                row = [stamp, sorted(found - {path})]
             rows[path] = row
         if rows != known:
             manifests = sorted({*manifests, *self.tree.consulted})

@@ -6,13 +6,15 @@ import stat
 import time
 from typing import NamedTuple
 
+from flowplan.git.generated import is_generated_file
 from flowplan.git.listing import listing_files
 from flowplan.knowledge import cache
 from flowplan.project.layout import Project
 
 LARGEST = 1_000_000
 _SETTLED_NS = 2_000_000_000  # A younger file could change again within one tick of its clock.
-_OURS = ("/.flowplan/", "/.claude/worktrees/")
+_OURS = ("/.flowplan", "/.claude/worktrees")
+_OPENING, _WRITING = 10_000, 100  # The cost of opening a file and of saving a row, in bytes read.
 
 
 class File(NamedTuple):
@@ -27,17 +29,26 @@ def inventory(project: Project) -> dict[str, File]:
     root, settled = f"{project.root}/", time.time_ns() - _SETTLED_NS
     with listing_files(project.root) as listed:
         before = cache.load_json(project, "files")
-        same = {path for path, row in before.items() if _stamp(root + path) == row[0]}
+        same = {
+            path: File(path, content, size, kind)
+            for path, (stamp, content, size, kind) in before.items()
+            if (status := _regular(root + path)) and _stamp_of(status) == stamp
+        }
         paths = listed()
-    rows, real_folders = {}, dict[str, bool]()
+    files, stamps, real_folders = {}, {}, {"": True}
     for path in paths:
-        if path in same:
-            rows[path] = before[path]
-        elif _belongs(root, path, real_folders) and (row := _examine(root, path, settled)):
-            rows[path] = row
-    if rows != before:
+        if file := same.get(path):
+            files[path] = file
+        elif _belongs(root, path, real_folders) and (status := _regular(root + path)):
+            files[path] = _examine(root, path, status)
+            if status.st_ctime_ns < settled:
+                stamps[path] = _stamp_of(status)
+    # Reading a few changed files again is quicker than writing the whole list.
+    if sum(files[path].size + _OPENING for path in stamps) > len(before) * _WRITING:
+        stamps |= {path: before[path][0] for path in same if path in files}
+        rows = {path: [stamp, *files[path][1:]] for path, stamp in stamps.items()}
         cache.save_json(project, "files", rows)
-    return {path: File(path, row[1], row[2], row[3]) for path, row in rows.items()}
+    return files
 
 
 def read(project: Project, path: str) -> str:
@@ -59,40 +70,38 @@ def content_hash(content: bytes) -> str:
     return hashlib.sha256(plain).hexdigest()[:16]
 
 
-def _stamp(path: str) -> int | None:
-    try:
-        return _stamp_of(os.lstat(path))
-    except OSError:
-        return None
-
-
 def _stamp_of(status: os.stat_result) -> int:
     """No program can set the time of change back, as it can the time of modification."""
     return hash((status.st_ctime_ns, status.st_mtime_ns, status.st_size, status.st_ino))
 
 
 def _belongs(root: str, path: str, real_folders: dict[str, bool]) -> bool:
-    folder = root + path.rpartition("/")[0]
-    if folder not in real_folders:  # git still lists files whose folder has become a link.
-        ours = any(part in f"/{path}" for part in _OURS)
-        real_folders[folder] = not ours and os.path.realpath(folder) == os.path.normpath(folder)
-    return real_folders[folder] and path.encode(errors="replace").decode() == path
+    text = path.isascii() or path.encode(errors="replace").decode() == path
+    return text and _real(root, path.rpartition("/")[0], real_folders)
 
 
-def _examine(root: str, path: str, settled: int) -> list[int | str] | None:
-    from flowplan.git.generated import is_generated_file
+def _real(root: str, folder: str, known: dict[str, bool]) -> bool:
+    """git still lists the files of a folder that has become a link."""
+    if folder not in known:
+        ours = f"/{folder}".endswith(_OURS)
+        outer = _real(root, folder.rpartition("/")[0], known)
+        known[folder] = outer and not ours and not os.path.islink(root + folder)
+    return known[folder]
 
+
+def _regular(path: str) -> os.stat_result | None:
     try:
-        status = os.lstat(root + path)
+        status = os.lstat(path)
     except OSError:
         return None
-    if not stat.S_ISREG(status.st_mode):
-        return None
+    return status if stat.S_ISREG(status.st_mode) else None
+
+
+def _examine(root: str, path: str, status: os.stat_result) -> File:
     if status.st_size > LARGEST:  # Never read, so its stamp stands for its content.
         kind, content = "huge", b"%d" % _stamp_of(status)
     elif b"\0" in (content := read_bytes(root + path))[:8000]:
         kind = "binary"
     else:
         kind = "generated" if is_generated_file(path, content) else "text"
-    stamp = _stamp_of(status) if status.st_ctime_ns < settled else 0
-    return [stamp, content_hash(content), status.st_size, kind]
+    return File(path, content_hash(content), status.st_size, kind)

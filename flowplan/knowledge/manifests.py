@@ -3,7 +3,9 @@
 import json
 import posixpath
 import re
+from collections import defaultdict
 from collections.abc import Iterator, Mapping
+from functools import cached_property
 from typing import Any
 
 from flowplan.knowledge.inventory import File, read
@@ -21,9 +23,14 @@ class Tree:
 
     def named(self, name: str) -> list[str]:
         """The files of this name, in any folder, except those that came with a dependency."""
-        ending = f"/{name}"
-        found = [path for path in self.files if path.endswith(ending) or path == name]
-        return [path for path in found if self.files[path].kind == "text"]
+        return [path for path in self._by_name[name] if self.files[path].kind == "text"]
+
+    @cached_property
+    def _by_name(self) -> dict[str, list[str]]:
+        found = defaultdict(list)
+        for path in self.files:
+            found[path.rpartition("/")[2]].append(path)
+        return found
 
     def first(self, *paths: str) -> str | None:
         return next((path for path in paths if path in self.files), None)

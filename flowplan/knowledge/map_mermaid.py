@@ -17,7 +17,7 @@ def map_mermaid(report: Report) -> str:
 def _node(key: str, *lines: str) -> str:
     """Whatever Mermaid or HTML could read as markup is written as a character code."""
     plain = (
-        re.sub(r"[^\w .,/-]|\b_|_\b", lambda found: f"#{ord(found[0])};", one) for one in lines
+        re.sub(r"[^\w .,:/-]|\b_|_\b", lambda found: f"#{ord(found[0])};", one) for one in lines
     )
     return f'{key}["{"<br>".join(plain)}"]'
 

@@ -105,6 +105,7 @@ def _cycles(rows: list[Report]) -> list[list[str]]:
         return []
     import networkx
 
-    graph = networkx.DiGraph([(row["name"], one) for row in rows for one in row["imports"]])
+    graph: networkx.DiGraph[str] = networkx.DiGraph()
+    graph.add_edges_from((row["name"], one) for row in rows for one in row["imports"])
     groups = networkx.strongly_connected_components(graph)
     return sorted(sorted(group) for group in groups if len(group) > 1)

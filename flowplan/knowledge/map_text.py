@@ -1,7 +1,7 @@
 """The map for a terminal."""
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 
 from flowplan.knowledge.manifests import folder_of
 from flowplan.knowledge.map_report import Report
@@ -127,7 +127,7 @@ def _some(names: Iterable[str]) -> str:
     return ", ".join(shown)
 
 
-def _table(title: str, rows: list[Row], most: int | None = None) -> str:
+def _table(title: str, rows: Sequence[Row], most: int | None = None) -> str:
     shown = [[cell.replace("\n", "\\n") for cell in row] for row in rows[:most]]
     widths = [min(_WIDEST, max(map(len, column))) for column in zip(*shown, strict=True)]
     lines = ["  " + "  ".join(map(str.ljust, row, widths)).rstrip() for row in shown]

@@ -7,6 +7,7 @@ import sys
 from collections.abc import Mapping
 from contextlib import ExitStack, suppress
 from typing import Any
+from zlib import crc32
 
 from flowplan.knowledge import cache
 from flowplan.knowledge.facts import Definition, Export, Facts, Sign
@@ -33,8 +34,9 @@ class Parsed:
             body = "".join(f"{path}\0{row}\0" for path, row in self._rows.items())
             cache.save(project, "facts", body.encode())
 
-    def hashes(self) -> dict[str, str]:
-        return {path: row[: row.index("\t")] for path, row in self._rows.items()}
+    def import_stamps(self) -> dict[str, int]:
+        """For every parsed file, a number that changes when its imports do."""
+        return {path: crc32(row.split("\t", 3)[2].encode()) for path, row in self._rows.items()}
 
     def definitions(self, path: str) -> list[Definition]:
         return [Definition(*one) for one in self._field(path, "definitions")]

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator
 from flowplan.knowledge.capabilities.model import Capability, Names
 from flowplan.knowledge.facts import Sign
 from flowplan.knowledge.manifests import folder_of, folders_above, table, under, within
+from flowplan.knowledge.modules import aside_folder
 
 Entries = Iterator[tuple[str, str]]  # What a user imports, and the file that answers.
 
@@ -16,7 +17,7 @@ def public_api(
         *_python(names, signs),
         *_node(names),
         *_rust(names),
-        *_go(names),
+        *_go(names, signs),
         *_java(names, signs),
     )
     for module, entry in (one for one in entries if counts(one[1])):
@@ -80,13 +81,18 @@ def _rust(names: Names) -> Entries:
                 yield name, root
 
 
-def _go(names: Names) -> Entries:
-    if names.code.tree.named("go.mod"):
-        for path in names.code.files:
-            if path.endswith(".go") and not any(
-                one in f"/{path}" for one in ("/internal/", "/cmd/")
-            ):
-                yield names.code.resolver("go").package_name(path), path
+def _go(names: Names, signs: dict[str, list[Sign]]) -> Entries:
+    """Of a program's packages, only those that it does not use itself are there for others."""
+    code = names.code
+    for home in map(folder_of, code.tree.named("go.mod")):
+        paths = [one for one in code.files if one.endswith(".go") and within(one, home)]
+        paths = [one for one in paths if not one.endswith("_test.go") and not aside_folder(one)]
+        library = any(folder_of(one) == home and names.exports(one) for one in paths)
+        runs = any(sign.role == "program" for one in paths for sign in signs.get(one, ()))
+        used = {t for one in paths for t in code.imports(one)} if runs and not library else set()
+        for path in paths:
+            if path not in used and "/internal/" not in f"/{path}":
+                yield code.resolver("go").package_name(path), path
 
 
 def _java(names: Names, signs: dict[str, list[Sign]]) -> Entries:

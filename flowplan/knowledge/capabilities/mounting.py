@@ -36,7 +36,7 @@ def _url(parts: list[str]) -> str:
     whole = ""
     for part in parts:
         whole = joined(whole, part)
-    return whole if whole.startswith(("/", "{", "*")) else f"/{whole}"
+    return whole if whole.startswith(("/", "{", "${", "*")) else f"/{whole}"
 
 
 def _command(path: str, words: list[str], programs: list[Program]) -> str:

@@ -34,7 +34,7 @@ _CONVENTIONS: dict[str, list[tuple[str | None, str]]] = {
     ],
 }
 _VERBS = {"GET", "POST", "PUT", "PATCH", "DELETE", "HEAD", "OPTIONS"}
-_UNSEEN = re.compile(r"\(.*\)|@.*|")  # Groups and slots are no part of the address.
+_UNSEEN = re.compile(r"\(.*\)|@\w+|")  # Groups and slots are no part of the address.
 
 
 def pages(names: Names) -> Iterator[Capability]:

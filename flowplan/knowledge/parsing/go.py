@@ -59,6 +59,8 @@ def read(source: Source) -> Facts:
             facts.signs.append(Sign("program", "", one.line))
         elif package != "main" and one.name[:1].isupper() and one.kind != "method":
             facts.exports.append(Export(one.name, one.line))
+    if source.test:
+        return facts
     facts.signs.extend(_routes(source, bound))
     if source.mentions(b"cobra.Command", b"cli.Command"):
         facts.signs.extend(_commands(source, bound))
@@ -139,16 +141,36 @@ def _commands(source: Source, bound: dict[str, str]) -> Iterator[Sign]:
         if not literals or not word(literals[0]):
             continue
         if text(token) == "Use" and types[0] == "cobra.Command":
+            around = map(as_call, ancestors(token, "call_expression"))
+            taker = next((one for one in around if one and one.name == "AddCommand"), None)
             holder = next(ancestors(token, "var_spec", "short_var_declaration"), None)
-            owner = "", _scoped(token, name_of(holder) or text(field(holder, "left")))
+            variable = name_of(holder) or text(field(holder, "left"))
+            owner = "", _scoped(token, f"@{token.start_byte}" if taker else variable)
             yield Sign("command", "", line(token), owner)
             yield Sign("base", word(literals[0]), line(token), owner)
-            if (taker := as_call(above(literals[0], 4))) and taker.receiver:
+            if taker and taker.receiver:
                 yield Sign("mount", "", line(token), _ref(taker.receiver, bound), owner)
         elif next(filter(None, types), "").endswith("cli.Command"):  # urfave/cli
             names = filter(None, map(word, reversed(literals)))
             yield Sign("command", " ".join(names), line(token))
-    for call in source.calls(rb"\.(AddCommand)\("):
-        for one in call.arguments:
-            if call.receiver and dotted(one):
-                yield Sign("mount", "", line(one), _ref(call.receiver, bound), _ref(one, bound))
+    for call in source.calls(rb"\.(AddCommands?|AddGroup)\("):
+        parent, added = call.receiver, call.arguments
+        if text(parent) in bound:  # A helper, which takes the parent first.
+            parent, added = call.argument(0), added[1:]
+        for one in added:
+            if parent and dotted(one):
+                yield Sign("mount", "", line(one), _ref(parent, bound), _ref(_made(one), bound))
+
+
+def _made(node: Node) -> Node:
+    """The call whose result a local variable holds, or else the node itself."""
+    for block in ancestors(node, "statement_list", "block") if node.type == "identifier" else ():
+        for one in children(block, "short_var_declaration"):
+            value = next(iter(children(field(one, "right"))), None)
+            if (
+                text(field(one, "left")).partition(",")[0] == text(node)
+                and value
+                and as_call(value)
+            ):
+                return value
+    return node

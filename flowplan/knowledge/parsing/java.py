@@ -43,7 +43,7 @@ def read(source: Source) -> Facts:
     used = set(re.findall(rb"[^\w.]([A-Z]\w*)", _PROSE.sub(b" ", source.content)))
     names = {name.decode() for name in used} - {name.rpartition(".")[2] for name in facts.imports}
     facts.imports.extend(f"{p}.{name}".lstrip(".") for p in open_packages for name in sorted(names))
-    annotated = source.mentions(b"Mapping", b"@Path", b"@Command")
+    annotated = not source.test and source.mentions(b"Mapping", b"@Path", b"@Command")
     for node in children(source.root, *_TYPES):
         _define(node, "", facts, annotated)
         if "public" in _modifiers(node):

@@ -49,6 +49,7 @@ class Source(NamedTuple):
     path: str
     content: bytes
     root: Node
+    test: bool  # The routes and commands that a test declares are not the project's.
 
     def mentions(self, *words: bytes) -> bool:
         return any(word in self.content for word in words)

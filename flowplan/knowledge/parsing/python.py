@@ -5,7 +5,7 @@ import re
 from tree_sitter import Node
 
 from flowplan.knowledge.facts import Definition, Export, Facts, Sign
-from flowplan.knowledge.parsing.nodes import Source, children, field, line, name_of, text
+from flowplan.knowledge.parsing.nodes import Source, ancestors, field, line, name_of, text
 from flowplan.knowledge.parsing.python_signs import signs
 
 _BLOCKS = {
@@ -19,16 +19,23 @@ def read(source: Source) -> Facts:
     _define(source.root, "", facts.definitions)
     bound: dict[str, str] = {}
     passed_on = []
+    lists = [
+        value
+        for token in source.tokens(rb"(__all__)\s*(?:\+?=|:)")
+        if (value := field(token.parent, "right"))
+    ]
+    offers = lists or source.path.endswith("__init__.py")
     for token in source.tokens(rb"(import)\b"):
         if token.type == "import" and (statement := token.parent):
             for name, spec in _imported(statement):
                 facts.imports.append(spec)
                 bound[name] = spec
-                if statement.type == "import_from_statement":
+                if offers and statement.type == "import_from_statement" and _global(statement):
                     original = "" if name == "*" else spec.rpartition(".")[2]
                     passed_on.append(Export(name, line(statement), (spec, original)))
-    _export(source, passed_on, facts)
-    facts.signs.extend(signs(source, bound))
+    if offers:
+        _export(lists, passed_on, facts)
+    facts.signs.extend(() if source.test else signs(source, bound))
     return facts
 
 
@@ -61,28 +68,23 @@ def _define(block: Node, owner: str, found: list[Definition]) -> None:
 def _imported(statement: Node) -> list[tuple[str, str]]:
     """Each name that it binds, with its dotted path."""
     module = "".join(text(field(statement, "module_name")).split())
-    if children(statement, "wildcard_import"):
-        return [("*", module)]
     prefix = f"{module}." if module.strip(".") else module
-    return [
-        (text(field(node, "alias") or node), prefix + text(field(node, "name") or node))
-        for node in statement.children_by_field_name("name")
-    ]
+    words = [text(node).split() for node in statement.children_by_field_name("name")]  # `a as b`
+    return [(one[-1], prefix + one[0]) for one in words if one] or [("*", module)]
 
 
-def _export(source: Source, passed_on: list[Export], facts: Facts) -> None:
-    lists = [
-        value
-        for token in source.tokens(rb"(__all__)\s*(?:\+?=|:)")
-        if (value := field(token.parent, "right"))
-    ]
+def _global(statement: Node) -> bool:
+    return not any(ancestors(statement, "function_definition", "class_definition"))
+
+
+def _export(lists: list[Node], passed_on: list[Export], facts: Facts) -> None:
     listed = [name for value in lists for name in re.findall(r"""["'](\w+)["']""", text(value))]
     own = [
         Export(one.name, one.line)
         for one in facts.definitions
         if one.name in listed or (one.kind in ("class", "function") and "." not in one.name)
     ]
-    offered = passed_on + own if lists or source.path.endswith("__init__.py") else own
+    offered = passed_on + own
     if not lists:
         facts.exports.extend(one for one in offered if not one.name.startswith("_"))
         return

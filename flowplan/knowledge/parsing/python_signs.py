@@ -105,6 +105,8 @@ def _django(source: Source, bound: Bound) -> Iterator[Sign]:
         if (included := as_call(view)) and included.name == "include":
             yield Sign("mount", path, at, owner, _included(call, included.argument(0), bound))
         else:
+            while (wrapper := as_call(view)) and dotted(wrapper.argument(0)):
+                view = wrapper.argument(0)  # `login_required(views.index)`
             handler = dotted(view).removesuffix(".as_view")
             yield Sign("route", path, at, owner, handler=handler)
 

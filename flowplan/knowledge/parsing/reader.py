@@ -9,6 +9,7 @@ from importlib import import_module
 
 from tree_sitter import Language, Parser
 
+from flowplan.git.file_kinds import is_test
 from flowplan.knowledge.facts import Facts
 from flowplan.knowledge.inventory import content_hash, read_bytes
 from flowplan.knowledge.languages import Grammar, grammar_of
@@ -25,7 +26,7 @@ def parser(grammar: Grammar) -> Parser:
 def facts_of(path: str, content: bytes) -> Facts:
     grammar = grammar_of(path)
     assert grammar
-    source = Source(path, content, parser(grammar).parse(content).root_node)
+    source = Source(path, content, parser(grammar).parse(content).root_node, is_test(path))
     try:
         facts: Facts = import_module(f"{__package__}.{grammar.family}").read(source)
     except RecursionError:  # Nested beyond what a person writes. It stays on the map as a file.
@@ -37,8 +38,11 @@ def rows(root: str, paths: Iterable[str]) -> Iterator[str]:
     """A path and its row, each ended by NUL. A row is a hash and JSON fields, between tabs."""
     for path in paths:
         content = read_bytes(f"{root}/{path}")
+        facts = facts_of(path, content)
         # Hashed again, in case the file has changed since the inventory.
-        fields = "\t".join([content_hash(content), *map(_encode, facts_of(path, content))])
+        fields = "\t".join(
+            [content_hash(content), *(_encode(one) if one else "[]" for one in facts)]
+        )
         yield f"{path}\0{fields}\0"
 
 

@@ -55,12 +55,14 @@ def read(source: Source) -> Facts:
                     original = "" if name == "*" else path.rpartition("::")[2]
                     facts.exports.append(Export(name, line(statement), (spec, original)))
     for token in source.tokens(rb"(crate)::"):  # Paths that are spelt out where they are used.
-        path = re.match(rb"[\w:]+", source.content[token.start_byte : token.start_byte + 200])
-        facts.imports.extend([path[0].decode().rstrip(":")] if path else [])
+        whole = re.match(rb"[\w:]+", source.content[token.start_byte : token.start_byte + 200])
+        facts.imports.extend([whole[0].decode().rstrip(":")] if whole else [])
+    if source.test:
+        return facts
     if source.mentions(b"axum", b"actix", b"rocket", b"Router", b"web::"):
         facts.signs.extend(_routes(source, bound))
     if source.mentions(b"clap", b"structopt", b"Subcommand"):
-        facts.signs.extend(_commands(source))
+        facts.signs.extend(_commands(source, bound))
     return facts
 
 
@@ -122,9 +124,9 @@ def _routes(source: Source, bound: dict[str, str]) -> Iterator[Sign]:
         item = attribute = next(ancestors(token, "attribute_item"), None)
         while item and item.type != "function_item":
             item = item.next_named_sibling
-        if path := re.search(r'"([^"]*)"', text(attribute)):
+        if quoted := re.search(r'"([^"]*)"', text(attribute)):
             name, verb = name_of(item), text(token).upper()
-            yield Sign("route", path[1], line(token), ("", name), verb=verb, handler=name)
+            yield Sign("route", quoted[1], line(token), ("", name), verb=verb, handler=name)
     for call in source.calls(rb"\.(route|nest|merge|service|configure|to)\("):
         if not (last := call.argument(-1)) or _in_tests(call.node):
             continue
@@ -167,6 +169,7 @@ def _owner(node: Node) -> Ref:
 
 
 def _ref(name: str, node: Node, bound: dict[str, str]) -> Ref:
+    name = name.rpartition("<")[2].rstrip(">")  # Out of its `Option` or `Box`.
     head, colons, rest = name.partition("::")
     if colons or head in bound:
         path = bound.get(head, head) + colons + rest
@@ -176,12 +179,14 @@ def _ref(name: str, node: Node, bound: dict[str, str]) -> Ref:
     return "", f"{name_of(function)}.{name}" if local else name
 
 
-def _commands(source: Source) -> Iterator[Sign]:
+def _commands(source: Source, bound: dict[str, str]) -> Iterator[Sign]:
     for item in children(source.root, "enum_item", "struct_item"):
         if not re.search(r"derive\([^)]*\b(Subcommand|Parser|StructOpt|Args)\b", _attributes(item)):
             continue
         owner = "", name_of(item)
-        yield from (Sign("mount", "", line(item), owner, ("", one)) for one in _nested(item))
+        yield from (
+            Sign("mount", "", line(item), owner, _ref(one, item, bound)) for one in _nested(item)
+        )
         for variant in children(field(item, "body"), "enum_variant"):
             said = _attributes(variant)
             renamed = re.search(r'\bname\s*=\s*"([^"]+)"', said)
@@ -193,7 +198,7 @@ def _commands(source: Source) -> Iterator[Sign]:
             body = field(variant, "body")
             held = map(text, body.children_by_field_name("type") if body else [])
             for one in (*held, *_nested(variant)):
-                yield Sign("mount", name, line(variant), owner, ("", one))
+                yield Sign("mount", name, line(variant), owner, _ref(one, item, bound))
     for call in source.calls(rb"::(new|with_name)\("):
         takers = [as_call(above(one)) for one in ancestors(call.node, "arguments")]
         parents = [one.chain()[0] for one in takers if one and one.name.startswith("subcommand")]
@@ -205,5 +210,4 @@ def _commands(source: Source) -> Iterator[Sign]:
 def _nested(item: Node) -> list[str]:
     """The types of the fields that are marked as holding a subcommand."""
     fields = children(field(item, "body"), "field_declaration")
-    marked = [text(field(one, "type")) for one in fields if "subcommand" in _attributes(one)]
-    return [name.removeprefix("Option<").rstrip(">") for name in marked]
+    return [text(field(one, "type")) for one in fields if "subcommand" in _attributes(one)]

@@ -50,7 +50,7 @@ def read(source: Source) -> Facts:
             facts.definitions.extend(_definitions(node))
     for pattern in (rb"(require)\(", rb"(import)\("):
         for token in source.tokens(pattern):
-            call = as_call(token.parent)
+            call = as_call(above(token, 2 if token.type == "import" else 1))
             if call and (spec := string(call.argument(0))) and "${" not in spec:
                 facts.imports.append(spec)
                 bound.update(_bindings(field(call.node.parent, "name"), spec))
@@ -59,7 +59,7 @@ def read(source: Source) -> Facts:
             facts.imports.append(spec)
         facts.exports.extend(_exports(node, defined, bound))
     facts.exports.extend(_common_exports(source, bound))
-    facts.signs.extend(signs(source, bound))
+    facts.signs.extend(() if source.test else signs(source, bound))
     return facts
 
 

@@ -26,8 +26,9 @@ from flowplan.knowledge.parsing.nodes import (
 
 FUNCTIONS = ("arrow_function", "function_expression", "generator_function")
 Bound = dict[str, Ref]
-_ROUTING = rb"""\.(%b|all|route|use|register)\(\s*(?:["'`]|[\w.]+(?:\(\))?[,)])""" % (
-    "|".join(VERBS).encode()
+_ROUTING = (
+    rb"""\.(%b|all|route|use|register)\(\s*(?:["'`]|(?:mount|require)\(|[\w.]+(?:\(\))?[,)])"""
+    % ("|".join(VERBS).encode())
 )
 _SERVERS = (b"express", b"outer", b"astify", b"Hono", b"koa", b"Elysia", b"restify", b"app.")
 _MADE = (
@@ -36,6 +37,7 @@ _MADE = (
     rb"""(?:\(\{\s*prefix:\s*["'`]([^"'`]*))?"""
 )
 _USUAL = re.compile(r"(this\.)?(app|server|fastify|routes|\w*[rR]outer)")
+_PASSED_IN = re.compile(r"\{([a-z]\w*|props\..*|.* \? .*)\}")  # A wrapper of routes is no page.
 _SHOWS = {"element", "Component", "component", "lazy", "loadComponent"}
 
 
@@ -55,7 +57,7 @@ def signs(source: Source, bound: Bound) -> Iterator[Sign]:
 def _routes(source: Source, bound: Bound) -> Iterator[Sign]:
     calls = list(source.calls(_ROUTING))
     made = {}
-    if any(call.name == "use" or string(call.argument(0)) for call in calls):
+    if any(call.name in ("use", "route") or _has_path(call) for call in calls):
         found = re.findall(rb"(?<![\w$])" + _MADE, source.content)
         made = {name.decode(): prefix.decode(errors="replace") for name, prefix in found}
     yield from (Sign("base", base, 0, ("", name)) for name, base in made.items() if base)
@@ -86,6 +88,10 @@ def _routes(source: Source, bound: Bound) -> Iterator[Sign]:
                 yield Sign("route", first, at, owner, verb=call.name.upper(), handler=dotted(last))
 
 
+def _has_path(call: Call) -> bool:
+    return len(call.arguments) > 1 and string(call.argument(0)) is not None
+
+
 def _answers(function: Node) -> bool:
     """Whether its parameters are those of a handler, and not of a client's callback."""
     parameters = text(field(function, "parameters") or field(function, "parameter"))
@@ -93,6 +99,8 @@ def _answers(function: Node) -> bool:
 
 
 def _mounts(source: Source, call: Call, owner: Ref, bound: Bound) -> Iterator[Sign]:
+    if (inner := as_call(call.argument(0))) and inner.name == "mount":  # koa-mount
+        call = inner
     first, last, at = call.argument(0), call.argument(-1), called_at(call)
     if first and last and first.type == last.type == "member_expression" and first != last:
         # A loop over a table: `router.use(entry.path, entry.route)`.
@@ -139,7 +147,8 @@ def _controllers(source: Source) -> Iterator[Sign]:
 def _page(paths: list[Node | None], at: Node) -> Sign:
     """From the paths of a route and of those around it, innermost first."""
     whole = ""
-    for path in map(spelt, reversed(paths)):
+    for node in reversed(paths):
+        path = spelt(next(iter(children(node)), None) if node and node.type == "array" else node)
         whole = path if path.startswith("/") else joined(whole, path)
     return Sign("page", whole, line(at))
 
@@ -154,6 +163,8 @@ def _route_elements(source: Source) -> Iterator[Sign]:
 
     for token in source.tokens(rb"<(Route)\b"):
         if (tag := token.parent) and (own := attributes(tag)).keys() & {"path", "index"}:
+            if _PASSED_IN.fullmatch(spelt(own.get("path"))):
+                continue
             around = [field(one, "open_tag") for one in ancestors(tag, "jsx_element")]
             outer = [attributes(one).get("path") for one in around if one != tag]
             yield _page([own.get("path"), *outer], tag)

@@ -1,35 +1,40 @@
 """Python's imports, without running the project or knowing its `sys.path`."""
 
 import sys
-from functools import cached_property
+from functools import cache, cached_property
 
 from flowplan.knowledge.manifests import Tree, folder_of, folders_above, under, within
 from flowplan.knowledge.modules import aside_folder
+
+_ENDINGS = ("/__init__.py", ".py", "/__init__.pyi", ".pyi")
 
 
 class Resolver:
     def __init__(self, tree: Tree) -> None:
         self.tree = tree
-        self._roots: dict[str, list[str]] = {}
+        self._roots: dict[str, tuple[str, ...]] = {}
+        self._find = cache(self._module)
 
     def resolve(self, path: str, spec: str) -> list[str]:
         """The last name of a spec may be a submodule or only something in a module."""
         name = spec.lstrip(".")
-        parts = name.split(".") if name else []
         if dots := len(spec) - len(name):
-            roots = list(folders_above(path))[dots - 1 : dots]
-        elif not parts or parts[0] in sys.stdlib_module_names:
+            roots = tuple(folders_above(path))[dots - 1 : dots]
+        elif name.partition(".")[0] in sys.stdlib_module_names:
             return []
         else:
             roots = self._roots_for(path)
-        for module in (parts, parts[:-1]) if dots or len(parts) > 1 else (parts,):
-            for root in roots:
-                stem = "/".join([root, *module] if root else module)
-                endings = ("/__init__.py", ".py", "/__init__.pyi", ".pyi") if module else ()
-                for ending in endings or ("/__init__.py",):
-                    if (found := (stem + ending).lstrip("/")) in self.tree.files:
-                        return [found]
-        return []
+        outer = name.rpartition(".")[0]
+        found = self._find(roots, name) or ((dots or outer) and self._find(roots, outer))
+        return [found] if found else []
+
+    def _module(self, roots: tuple[str, ...], name: str) -> str | None:
+        for root in roots:
+            stem = f"{root}/{name.replace('.', '/')}".rstrip("/")
+            for ending in _ENDINGS if name else _ENDINGS[:1]:
+                if (found := (stem + ending).lstrip("/")) in self.tree.files:
+                    return found
+        return None
 
     def module_name(self, path: str) -> str:
         """As others import it."""
@@ -38,11 +43,11 @@ class Resolver:
         inside = path.removeprefix(roots[0] if roots else folder_of(outermost)).lstrip("/")
         return inside.removesuffix(".py").removesuffix("/__init__").replace("/", ".")
 
-    def _roots_for(self, path: str) -> list[str]:
+    def _roots_for(self, path: str) -> tuple[str, ...]:
         """Any folder above it that is not a package may be on the path, and then the sources."""
         if (folder := folder_of(path)) not in self._roots:
             own = [above for above in folders_above(path) if not self._is_package(above)]
-            self._roots[folder] = list(dict.fromkeys([*own, "", *self.source_roots]))
+            self._roots[folder] = tuple(dict.fromkeys([*own, "", *self.source_roots]))
         return self._roots[folder]
 
     def _is_package(self, folder: str) -> bool:

@@ -88,7 +88,7 @@ class Resolver:
 
     def exports(self, manifest: str) -> dict[str, Any]:
         value = self.tree.data(manifest).get("exports")
-        return value if any(key.startswith(".") for key in table(value)) else {".": value}
+        return table(value) if any(key.startswith(".") for key in table(value)) else {".": value}
 
     def needs(self, manifest: str) -> dict[str, Any]:
         data = self.tree.data(manifest)
