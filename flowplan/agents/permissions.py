@@ -33,6 +33,8 @@ READING_TOOLS = (
     "check_gate",
     "check_plan",
     "resume_work",
+    "search_project",
+    "get_map",
     "board_pull",
     "board_list",
     "board_search",

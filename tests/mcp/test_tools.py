@@ -56,6 +56,8 @@ def test_reading_tools_answer_and_write_nothing(box, ask):
         "check_gate": ({"stage": "review-code"}, '"allowed":false'),
         "check_plan": ({"path": plan}, f"has errors.\n{plan}:"),
         "resume_work": ({}, "Show it"),
+        "search_project": ({"query": "demo"}, plan),
+        "get_map": ({}, "no code"),
         "board_pull": ({}, "Nothing waits."),
         "board_list": ({}, "feature:demo"),
         "board_search": ({"query": "demo"}, "Found (1)"),
@@ -65,8 +67,9 @@ def test_reading_tools_answer_and_write_nothing(box, ask):
     for tool in READING_TOOLS:
         arguments, words = expected[tool]
         assert words in ask(tool, **arguments)
-    cache = box.root / ".git/flowplan/board"
-    assert {path: data for path, data in files_of(box).items() if path.parent != cache} == before
+    caches = {box.root / ".git/flowplan/board", box.root / ".flowplan"}
+    after = files_of(box).items()
+    assert {path: data for path, data in after if caches.isdisjoint(path.parents)} == before
 
 
 def test_recipes_are_filtered_and_run(ask):
