@@ -1,8 +1,11 @@
 """Tells kinds of file apart by their paths and, where that is not enough, their first lines."""
 
 import re
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
 
-from flowplan.git.diffs import FileDiff
+if TYPE_CHECKING:
+    from flowplan.git.diffs import FileDiff
 
 _GENERATED = re.compile(
     r"""
@@ -58,18 +61,29 @@ _CHECK_CONFIG = re.compile(
 )
 
 
-def is_generated(diff: FileDiff) -> bool:
+def is_generated(diff: "FileDiff") -> bool:
     """Whether a tool or someone else wrote it, so that nobody is expected to read it."""
-    if _GENERATED.search(diff.path):
-        return True
     if diff.status == "deleted":
         top = diff.removed[:_HEADER_LINES]
     else:
         top = [line for number, line in diff.shown() if number <= _HEADER_LINES]
-    if any(_GENERATED_HEADER.match(line[:200]) for line in top):
-        return True
     width = sum(len(line) for _, line in diff.added) / max(1, len(diff.added))
-    return diff.path.endswith((".js", ".mjs", ".css")) and width > _MINIFIED_WIDTH
+    return _generated(diff.path, top, width)
+
+
+def is_generated_file(path: str, content: bytes) -> bool:
+    start = content[:2000]
+    marked = b"generated" in start.lower()  # Every header says so, and few files have one.
+    top = start.decode("utf-8-sig", "replace").split("\n")[:_HEADER_LINES] if marked else []
+    return _generated(path, top, len(content) / (content.count(b"\n") + 1))
+
+
+def _generated(path: str, top: Sequence[str], width: float) -> bool:
+    return bool(
+        _GENERATED.search(path)
+        or any(_GENERATED_HEADER.match(line[:200]) for line in top)
+        or (path.endswith((".js", ".mjs", ".css")) and width > _MINIFIED_WIDTH)
+    )
 
 
 def is_test(path: str) -> bool:

@@ -4,9 +4,10 @@ import hashlib
 import os
 import stat
 import time
+from pathlib import Path
 from typing import NamedTuple
 
-from flowplan.git.generated import is_generated_file
+from flowplan.git.file_kinds import is_generated_file
 from flowplan.git.listing import listing_files
 from flowplan.knowledge import cache
 from flowplan.project.layout import Project
@@ -49,6 +50,12 @@ def inventory(project: Project) -> dict[str, File]:
         rows = {path: [stamp, *files[path][1:]] for path, stamp in stamps.items()}
         cache.save_json(project, "files", rows)
     return files
+
+
+def seen_from(project: Project, folder: Path) -> Project:
+    """In one of a run's worktrees, the files that count are that worktree's."""
+    top = next(one for one in (folder, *folder.parents) if (one / ".git").exists())
+    return project._replace(root=top / project.prefix, checkout=top)
 
 
 def read(project: Project, path: str) -> str:

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from tree_sitter import Node
 
-from flowplan.knowledge.facts import Definition, Export, Facts, Ref
+from flowplan.knowledge.facts import NOBODY, Definition, Export, Facts, Ref
 from flowplan.knowledge.parsing.nodes import (
     Source,
     above,
@@ -16,7 +16,7 @@ from flowplan.knowledge.parsing.nodes import (
     string,
     text,
 )
-from flowplan.knowledge.parsing.script_signs import FUNCTIONS, signs
+from flowplan.knowledge.parsing.script_signs import FUNCTIONS, Bound, signs
 
 _KINDS = {
     "function_declaration": "function",
@@ -34,14 +34,14 @@ _METHODS = ("method_definition", "abstract_method_signature")
 
 def read(source: Source) -> Facts:
     facts = Facts([], [], [], [])
-    bound: dict[str, Ref] = {}
+    clauses = []
     exported = []
     for node in source.root.named_children:
         if node.type == "import_statement":
             clause = next(iter(children(node)), None)
             if spec := string(field(node, "source") or field(clause, "source")):
                 facts.imports.append(spec)
-                bound.update(_bindings(clause, spec))
+                clauses.append((clause, spec))
         elif node.type == "export_statement":
             defined = list(_definitions(field(node, "declaration")))
             facts.definitions.extend(defined)
@@ -53,7 +53,15 @@ def read(source: Source) -> Facts:
             call = as_call(above(token, 2 if token.type == "import" else 1))
             if call and (spec := string(call.argument(0))) and "${" not in spec:
                 facts.imports.append(spec)
-                bound.update(_bindings(field(call.node.parent, "name"), spec))
+                clauses.append((field(call.node.parent, "name"), spec))
+
+    def bound(name: str) -> Ref:
+        """What a name was imported as, or else the name itself. Few are ever asked for."""
+        word = name.encode()
+        near = (one for one in clauses if one[0] and word in (one[0].text or b""))
+        found = (ref for one in near for alias, ref in _bindings(*one) if alias == name)
+        return next(found, ("", name)) if name else NOBODY
+
     for node, defined in exported:
         if spec := string(field(node, "source")):
             facts.imports.append(spec)
@@ -104,19 +112,19 @@ def _bindings(clause: Node | None, spec: str) -> Iterator[tuple[str, Ref]]:
             yield alias, (spec, "" if node and node.type == "namespace_import" else original)
 
 
-def _exports(node: Node, defined: list[Definition], bound: dict[str, Ref]) -> Iterator[Export]:
+def _exports(node: Node, defined: list[Definition], bound: Bound) -> Iterator[Export]:
     spec = string(field(node, "source"))
     if any(child.type == "default" for child in node.children):
         value = field(node, "value")
         name = text(value) if value and value.type == "identifier" else ""
         name = defined[0].name if defined else name
-        yield Export("default", line(node), bound.get(name, ("", name)))
+        yield Export("default", line(node), bound(name))
     elif defined:
         yield from (Export(one.name, one.line) for one in defined if "." not in one.name)
     elif clauses := children(node, "export_clause"):
         for one in children(clauses[0]):
             name = name_of(one)
-            source = (spec, name) if spec else bound.get(name, ("", name))
+            source = (spec, name) if spec else bound(name)
             yield Export(text(field(one, "alias")) or name, line(one), source)
     elif spec:
         names = [
@@ -125,7 +133,7 @@ def _exports(node: Node, defined: list[Definition], bound: dict[str, Ref]) -> It
         yield Export(names[0] if names else "*", line(node), (spec, ""))
 
 
-def _common_exports(source: Source, bound: dict[str, Ref]) -> Iterator[Export]:
+def _common_exports(source: Source, bound: Bound) -> Iterator[Export]:
     for token in source.tokens(rb"(exports)(?:\.[\w$]+)?\s*=[^=]"):
         assignment = next((a for n in (1, 2, 3) if field(a := above(token, n), "right")), None)
         left, value = text(field(assignment, "left")), field(assignment, "right")
@@ -143,5 +151,5 @@ def _common_exports(source: Source, bound: dict[str, Ref]) -> Iterator[Export]:
             local = text(member) if "identifier" in member.type else ""
             call = as_call(member)
             spec = string(call.argument(0)) if call and call.name == "require" else None
-            origin = (spec, "default") if spec else bound.get(local, ("", local))
+            origin = (spec, "default") if spec else bound(local)
             yield Export("*" if spec and name == "default" else name, line(member), origin)

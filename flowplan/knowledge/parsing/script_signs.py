@@ -1,11 +1,11 @@
 """Routes, pages and commands in JavaScript: Express and its like, Nest, routers, commander."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 from tree_sitter import Node
 
-from flowplan.knowledge.facts import NOBODY, Ref, Sign, joined
+from flowplan.knowledge.facts import Ref, Sign, joined
 from flowplan.knowledge.parsing.nodes import (
     VERBS,
     Call,
@@ -25,7 +25,7 @@ from flowplan.knowledge.parsing.nodes import (
 )
 
 FUNCTIONS = ("arrow_function", "function_expression", "generator_function")
-Bound = dict[str, Ref]
+Bound = Callable[[str], Ref]
 _ROUTING = (
     rb"""\.(%b|all|route|use|register)\(\s*(?:["'`]|(?:mount|require)\(|[\w.]+(?:\(\))?[,)])"""
     % ("|".join(VERBS).encode())
@@ -42,19 +42,22 @@ _SHOWS = {"element", "Component", "component", "lazy", "loadComponent"}
 
 
 def signs(source: Source, bound: Bound) -> Iterator[Sign]:
-    if source.mentions(*_SERVERS):
-        yield from _routes(source, bound)
+    yield from _routes(source, bound)
     if source.mentions(b"@Controller"):
         yield from _controllers(source)
     if source.mentions(b"<Route"):
         yield from _route_elements(source)
-    if source.mentions(b"-router", b"/router", b"routes"):
+    if source.mentions(b"route"):
         yield from _route_objects(source)
-    if source.mentions(b"commander", b"yargs", b"cac", b"program"):
+    if source.mentions(b".command(") and source.mentions(
+        b"commander", b"yargs", b"cac", b"program"
+    ):
         yield from _commands(source)
 
 
 def _routes(source: Source, bound: Bound) -> Iterator[Sign]:
+    if not re.search(_ROUTING, source.content) or not source.mentions(*_SERVERS):
+        return
     calls = list(source.calls(_ROUTING))
     made = {}
     if any(call.name in ("use", "route") or _has_path(call) for call in calls):
@@ -68,7 +71,7 @@ def _routes(source: Source, bound: Bound) -> Iterator[Sign]:
             continue
         if chain[0].receiver and chain[0].receiver.type == "new_expression":  # `new Hono().get(`
             receiver = name_of(next(ancestors(call.node, "variable_declarator"), None))
-        owner = bound.get(receiver, ("", receiver))
+        owner = bound(receiver)
         # A client's `api.get("/users", options)` looks much the same.
         serves = receiver in made or bool(_USUAL.fullmatch(receiver) and last.type != "object")
         if call.name == "route" and first is not None and len(call.arguments) == 1:
@@ -117,9 +120,8 @@ def _ref(node: Node | None, bound: Bound) -> Ref:
     if (call := as_call(node)) and call.name in ("require", "import"):
         return string(call.argument(0)) or "", "default"
     head, _, member = dotted(node).removesuffix(".routes").partition(".")
-    if head in bound:
-        return bound[head][0], member or bound[head][1]
-    return ("", head) if head else NOBODY
+    spec, name = bound(head)
+    return spec, member if spec and member else name
 
 
 def _properties(node: Node | None) -> dict[str, Node]:
