@@ -29,7 +29,7 @@ KINDS = {"note": "notes", "meeting": "meetings", "idea": "ideas", "insight": "in
 LONGEST = 1_000_000
 _TITLE_WIDTH = 60
 _FRONT_MATTER = re.compile(r"---[ \t]*\n(.*?\n)---[ \t]*\n\n?", re.S)
-_CODE = re.compile(r"^ *(```+|~~~+)[^`\n]*\n.*?(?:^ *\1|\Z)|`[^`\n]+`", re.M | re.S)
+_CODE = re.compile(r"^ *+(```++|~~~++)[^`\n]*+\n.*?(?:^ *\1|\Z)|`[^`\n]+`", re.M | re.S)
 _LINK = re.compile(r"\[\[([^\[\]|#\n]{1,200})(?:[|#][^\[\]\n]{0,200})?\]\]")
 
 
@@ -142,7 +142,7 @@ def _parts(text: str) -> tuple[dict[str, str], str]:
     text = text.replace("\r\n", "\n")
     if not (front := _FRONT_MATTER.match(text)):
         return {}, text
-    fields = dict(re.findall(r"^(\w+): *(.*\S)", front[1], re.M))
+    fields = dict(re.findall(r"^(\w++): *+(.*\S)", front[1], re.M))
     for key, value in fields.items():
         fields[key] = value.strip("'")
         with contextlib.suppress(ValueError):
@@ -156,7 +156,7 @@ def _read_pages(project: Project) -> list[Page]:
         if path.is_symlink() or not path.is_file() or path.stat().st_size > 5 * LONGEST:
             continue
         fields, text = _parts(path.read_bytes().decode("utf-8-sig", errors="replace"))
-        heading = re.match(r"(?:\s|<!--.*?-->)*+# +(.*\S)", text)
+        heading = re.match(r"(?:\s|<!--.*?-->)*+# ++(.*\S)", text)
         title = fields.get("title") or (heading[1] if heading else path.stem)
         shown = project.show(path)
         folder, below, _ = _name_of(shown).partition("/")

@@ -76,7 +76,7 @@ def patterns(project: Project, material: str = "", *, everywhere: bool = False) 
         heading[:100]
         for file in sorted(folder.glob("*.md"))
         if file.is_file() and not file.is_symlink()
-        for heading in re.findall(r"^## +(.*\S)", file.read_text("utf-8", "replace"), re.M)
+        for heading in re.findall(r"^## ++(.*\S)", file.read_text("utf-8", "replace"), re.M)
     ]
     prompt = render(
         "companions/patterns",

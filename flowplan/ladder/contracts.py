@@ -88,14 +88,15 @@ def _store(folder: Path, texts: dict[str, str]) -> list[str]:
     shutil.rmtree(folder, ignore_errors=True)
     written = [_fence([f"==> {t} <==\n{piece}" for t, piece in part.items()]) for part in parts]
     for number, text in enumerate(written, 1):
-        write_atomic(folder / f"{number}.txt", text.encode(errors="replace"))
+        write_atomic(folder / f"{number}.txt", text)
     listed = [f"{n}.txt: {title}" for n, part in enumerate(parts, 1) for title in part]
-    write_atomic(folder / "contents.txt", _fence(listed).encode(errors="replace"))
+    write_atomic(folder / "contents.txt", _fence(listed))
     return written
 
 
 def _fence(texts: list[str]) -> str:
-    return "\n".join([_UNTRUSTED, fenced("\n".join(texts)), ""])
+    text = "\n".join(texts).encode(errors="replace").decode()  # JSON can spell half a character.
+    return f"{_UNTRUSTED}\n{fenced(text)}\n"
 
 
 def _pieces(text: str) -> Iterator[str]:

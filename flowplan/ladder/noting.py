@@ -1,5 +1,6 @@
 """`note`, as plain data and as words. It needs no model."""
 
+import re
 from typing import Any
 
 from flowplan.documents import brain
@@ -10,6 +11,7 @@ from flowplan.project.secrets import Masker
 from flowplan.project.templates import render
 
 _ROWS = 40
+_COMMENT = re.compile(r"^<!-- flowplan.*-->\n?", re.M)  # A module note's stamp.
 
 
 def answer(
@@ -21,21 +23,32 @@ def answer(
     masker = Masker(project)
     if show is not None:
         page = Brain(project).page(show)
-        return _described(page, masker) | {"text": masker.mask(page.text)}
+        text = masker.mask(_COMMENT.sub("", page.text))
+        return _described(project, [page], masker)[0] | {"text": text}
     if text is not None or title:
         path = brain.file_note(project, text or "", kind, title)
         masked = masker.mask(text or "") != text
-        return _described(Brain(project).pages[path], masker) | {"filed": True, "masked": masked}
+        (filed,) = _described(project, [Brain(project).pages[path]], masker)
+        return filed | {"filed": True, "masked": masked}
     pages = [
         page
         for page in Brain(project).pages.values()
         if page.path.startswith("flow/brain/") and kind in (None, page.kind)
     ]
     pages.sort(key=lambda page: page.date, reverse=True)
-    return {"notes": [_described(page, masker) for page in pages]}
+    return {"notes": _described(project, pages, masker)}
 
 
-def _described(page: Page, masker: Masker) -> dict[str, Any]:
+def _described(project: Project, pages: list[Page], masker: Masker) -> list[dict[str, Any]]:
+    outdated = {}
+    if any(page.name.startswith("modules/") for page in pages):
+        from flowplan.knowledge import module_notes
+
+        outdated = module_notes.outdated(project)
+    return [_fields(page, masker) | {"outdated": outdated.get(page.path)} for page in pages]
+
+
+def _fields(page: Page, masker: Masker) -> dict[str, Any]:
     return {
         "name": page.name,
         "path": page.path,

@@ -19,6 +19,7 @@ from flowplan.project.files import read_text, temporary_folder
 from flowplan.project.layout import Project
 
 MOST_PAGES = 20
+LARGEST_PAGE = 5_000_000  # Converting HTML takes seconds for each megabyte.
 _ENOUGH = 1_000_000  # Characters, after which no further page or file is read.
 _FORGES = ("github.com", "gitlab.com", "bitbucket.org", "codeberg.org")
 _SPECIFICATION = re.compile(
@@ -72,6 +73,9 @@ def locate(project: Project, typed: str, repository: bool = False) -> Source:
     if repository or url.path.rstrip("/").endswith(".git") or _is_forge_home(url.host, parts):
         name = (parts[-1] if parts else url.host).removesuffix(".git")
         return Source(fetching.shown(url), name, url.copy_with(query=None), True)
+    if url.host == "github.com" and parts[2:3] == ["blob"]:  # The file, and not the page around it.
+        path = url.path.replace("/blob/", "/", 1)
+        url = url.copy_with(host="raw.githubusercontent.com", path=path, query=None)
     if url.host in (*_FORGES, "raw.githubusercontent.com") and len(parts) > 1:
         return Source(fetching.shown(url), parts[1], url)
     labels = [] if re.fullmatch(r"[\d.]+|.*:.*", url.host) else url.host.split(".")[:-1]
@@ -174,19 +178,29 @@ def _page(html: str | bytes, charset: str | None = None) -> tuple[str, list[str]
     from bs4 import BeautifulSoup
     from markdownify import MarkdownConverter
 
+    if len(html) > LARGEST_PAGE:
+        raise BadInput(
+            f"The page is over the limit of {LARGEST_PAGE:,} bytes of HTML. "
+            "Give its OpenAPI file, or save the part that matters and give its path."
+        )
     soup = BeautifulSoup(html, "html.parser", from_encoding=charset)
-    links = [str(tag["href"]) for tag in soup.select("a[href]")]
+    links = [str(tag["href"]) for tag in soup.find_all("a", href=True)]
     # Swagger UI and Redoc draw the page from a file that they name.
-    links += [str(tag["spec-url"]) for tag in soup.select("[spec-url]")]
-    for script in soup.select("script"):
+    links += [str(tag["spec-url"]) for tag in soup.find_all("redoc", {"spec-url": True})]
+    for script in soup.find_all("script"):
         links += re.findall(r"""url['"]?: *['"]([^'"\s]+\.(?:json|ya?ml))['"]""", script.text)
-    for tag in soup.select("script, style, nav, footer, svg, img, noscript, template"):
+    for tag in soup.find_all(["script", "style", "nav", "footer", "svg", "img", "noscript"]):
         tag.decompose()
+    for tag in soup.find_all(["tr", "td", "th"]):
+        # HTML lets cells and rows go unclosed, and this parser then nests them.
+        nested = tag.parent and tag.parent.name in ("td", "th", tag.name)
+        if nested and (home := tag.find_parent("table" if tag.name == "tr" else "tr")):
+            home.append(tag)
     converter = MarkdownConverter(
         heading_style="atx", escape_underscores=False, escape_asterisks=False
     )
     try:
-        return converter.convert_soup(soup.select_one("main") or soup).strip(), links
+        return converter.convert_soup(soup.main or soup).strip(), links
     except RecursionError:  # Tags that are never closed nest without end.
         return soup.get_text("\n", strip=True), links
 
