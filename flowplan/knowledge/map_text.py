@@ -21,7 +21,9 @@ Row = tuple[str, ...]
 def map_text(report: Report, everything: bool = False) -> str:
     most = None if everything else _MOST_ROWS
     languages = [f"{count:,} {name}" for name, count in report["languages"].items()]
-    sizes = f"{_some(languages)} files, {report['imports']:,} imports" if languages else "no code"
+    files = "file" if sum(report["languages"].values()) == 1 else "files"
+    imports = f"{report['imports']:,} import{'s' * (report['imports'] != 1)}"
+    sizes = f"{_some(languages)} {files}, {imports}" if languages else "no code"
     parts = [f"{report['path'] or report['project']}: {sizes}"]
     for kind, found in by_kind(report).items():
         title = f"{TITLES[kind]} ({len(found):,})"

@@ -6,6 +6,7 @@ walked, and all else is found by a pattern on the bytes and then confirmed at it
 
 import re
 from collections.abc import Iterator
+from functools import cache
 from typing import NamedTuple
 
 from tree_sitter import Node
@@ -102,11 +103,17 @@ def above(node: Node | None, steps: int = 1) -> Node | None:
 
 def ancestors(node: Node, *types: str) -> Iterator[Node]:
     """Nearest first."""
-    parent = node.parent
+    parent = parent_of(node)
     while parent:
         if parent.type in types:
             yield parent
-        parent = parent.parent
+        parent = parent_of(parent)
+
+
+@cache
+def parent_of(node: Node) -> Node | None:
+    """tree-sitter finds a parent by descending from the root, which long chains make slow."""
+    return node.parent
 
 
 def as_call(node: Node | None) -> Call | None:

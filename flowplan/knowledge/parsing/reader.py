@@ -13,7 +13,7 @@ from flowplan.git.file_kinds import is_test
 from flowplan.knowledge.facts import Facts
 from flowplan.knowledge.inventory import content_hash, read_bytes
 from flowplan.knowledge.languages import Grammar, grammar_of
-from flowplan.knowledge.parsing.nodes import Source
+from flowplan.knowledge.parsing.nodes import Source, parent_of
 
 _encode = json.JSONEncoder(separators=(",", ":"), check_circular=False).encode
 
@@ -26,11 +26,14 @@ def parser(grammar: Grammar) -> Parser:
 def facts_of(path: str, content: bytes) -> Facts:
     grammar = grammar_of(path)
     assert grammar
+    content = content if b"\n" in content else content.replace(b"\r", b"\n")
     source = Source(path, content, parser(grammar).parse(content).root_node, is_test(path))
     try:
         facts: Facts = import_module(f"{__package__}.{grammar.family}").read(source)
     except RecursionError:  # Nested beyond what a person writes. It stays on the map as a file.
         return Facts([], [], [], [])
+    finally:
+        parent_of.cache_clear()
     return facts._replace(imports=list(dict.fromkeys(facts.imports)))
 
 
