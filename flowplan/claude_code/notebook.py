@@ -15,7 +15,9 @@ def answer(project: Project, text: str) -> Say:
     try:
         verb, name = typed.verb(text)
         if verb == "show":
-            result = noting.answer(project, None, None, None, typed.unquoted(name))
+            result = noting.answer(
+                project, None, None, None, typed.unquoted(name.removeprefix("="))
+            )
         else:
             words, flags = typed.prose("note", text, values="kind title")
             result = noting.answer(

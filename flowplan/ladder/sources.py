@@ -74,8 +74,8 @@ def locate(project: Project, typed: str, repository: bool = False) -> Source:
         name = (parts[-1] if parts else url.host).removesuffix(".git")
         return Source(fetching.shown(url), name, url.copy_with(query=None), True)
     if url.host == "github.com" and parts[2:3] == ["blob"]:  # The file, and not the page around it.
-        path = url.path.replace("/blob/", "/", 1)
-        url = url.copy_with(host="raw.githubusercontent.com", path=path, query=None)
+        file = url.path.replace("/blob/", "/", 1)
+        url = url.copy_with(host="raw.githubusercontent.com", path=file, query=None)
     if url.host in (*_FORGES, "raw.githubusercontent.com") and len(parts) > 1:
         return Source(fetching.shown(url), parts[1], url)
     labels = [] if re.fullmatch(r"[\d.]+|.*:.*", url.host) else url.host.split(".")[:-1]

@@ -7,6 +7,7 @@ import pytest
 from flowplan.claude_code import typed
 from flowplan.project.errors import BadInput
 from tests.support.model import call
+from tests.support.scripted_claude import PHASES
 
 TOKEN = "ghp_" + "a1B2c3D4e5" * 4
 AWKWARD = """say "hi" and it's `touch ran` $(touch ran) {{ 7 * 7 }} [[x]]\nsecond line; touch ran"""
@@ -91,6 +92,21 @@ def test_learn_may_find_nothing_and_a_note_keeps_its_words(box, model, claude):
     assert len(model.requests) == 1 and "# Patterns" in model.requests[0].text
     assert box.read("flow/brain/notes/odd_one.md").endswith(f"\n\n{AWKWARD}\n")
     assert not list(box.root.parent.rglob("ran"))
+
+
+def test_a_long_idea_arrives_and_the_feature_in_flight_stays_so(box, model, claude):
+    box.plan(*PHASES)
+    before = box.json("status")
+
+    def script(request):
+        if pointer := re.search(r"Run `(flowplan next \S+)`", request.latest):
+            return call("Bash", command=pointer[1])
+        return write(request, "# Brainstorm\n") if "# Brainstorm" in request.latest else "Done."
+
+    model.script = script
+    claude.run(box.root, "/brainstorm " + "boats at sea " * 800)
+    assert len(list(box.root.glob("flow/brainstorms/*.md"))) == 1
+    assert box.json("status") == before
 
 
 def test_someones_own_command_stays_theirs(box, model, claude):
