@@ -10,9 +10,7 @@ from flowplan.project.layout import Project
 def turn(command, top, prompt="Do it.", below="", **env):
     folder = top / below
     request = Request(prompt, folder, Bounds(str(folder), str(folder), ()), None, env)
-    return provider_for(Project(top, top, top / ".git"), "command", command).take_turn(
-        request
-    )
+    return provider_for(Project(top, top, top / ".git"), "command", command).take_turn(request)
 
 
 def test_the_prompt_goes_in_whole_and_only_stdout_comes_back(tmp_path):
