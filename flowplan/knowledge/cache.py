@@ -8,7 +8,7 @@ from typing import Any
 from flowplan.project.files import ignored_folder, write_atomic
 from flowplan.project.layout import Project
 
-VERSION = 3  # Raise it when what is derived from a file changes.
+VERSION = 4  # Raise it when what is derived from a file changes.
 
 
 def load(project: Project, name: str) -> bytes:

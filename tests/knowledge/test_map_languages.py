@@ -60,6 +60,12 @@ from ..... import nothing
         "libs/other/pyproject.toml": "",
         **dict.fromkeys(["src/shop/__init__.py", "src/shop/unused.py", "src/json.py"], ""),
     },
+    "python setup module": {
+        "a.py": "import mcp",
+        "cli/__init__.py": "",
+        "cli/setup.py": "",
+        "cli/mcp.py": "",
+    },
     "python script": {"tools/run.py": "import near", "tools/near.py": USED, "near.py": ""},
     "typescript": {
         "app/src/main.ts": """

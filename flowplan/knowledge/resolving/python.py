@@ -62,7 +62,8 @@ class Resolver:
     @cached_property
     def source_roots(self) -> list[str]:
         manifests = self.tree.named("pyproject.toml") + self.tree.named("setup.py")
-        projects = ["", *map(folder_of, manifests)]
+        # In a package, `setup.py` is a module like any other.
+        projects = ["", *(one for one in map(folder_of, manifests) if not self._is_package(one))]
         roots = [under(one, below) for one in projects for below in ("src", "")]
         roots += map(folder_of, self.packages)
         return [root for root in dict.fromkeys(roots) if not aside_folder(f"{root}/")]

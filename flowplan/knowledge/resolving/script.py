@@ -28,10 +28,14 @@ class Resolver:
     def __init__(self, tree: Tree) -> None:
         self.tree = tree
         self._aliases: dict[str, list[Aliases]] = {}
+        self._homes: dict[str, str] = {}
         self._found: dict[tuple[str, str], list[str]] = {}
 
     def resolve(self, path: str, spec: str) -> list[str]:
-        key = folder_of(path), spec
+        if (folder := folder_of(path)) not in self._homes:
+            self._homes[folder] = folder_of(self._nearest(path, *_CONFIGS, "package.json") or "")
+        # A name that is not relative means the same everywhere below one manifest.
+        key = folder if spec.startswith(".") else self._homes[folder], spec
         if key not in self._found:
             found = next(filter(None, self._candidates(path, spec.partition("?")[0])), None)
             self._found[key] = [found] if found else []
