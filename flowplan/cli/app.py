@@ -19,7 +19,10 @@ class _Commands(LazyGroup):
 app = typer.Typer(
     cls=_Commands,
     help="Take a feature through discovery, plan, execution and review.",
-    context_settings={"help_option_names": ["--help", "-help", "-h"]},
+    context_settings={
+        "help_option_names": ["--help", "-help", "-h"],
+        "default_map": {"help": False},  # Without a default, typer loads pydantic to check it.
+    },
     add_completion=False,
     pretty_exceptions_enable=False,
     rich_markup_mode=None,

@@ -36,11 +36,11 @@ def search(
     from flowplan.board import views
     from flowplan.board.store import Store
     from flowplan.cli.board.shared import for_reader
-    from flowplan.knowledge import search, search_text
+    from flowplan.knowledge import inventory, search, search_text
     from flowplan.knowledge.related import related as rank
 
     project, here, typed = find_project(), Path.cwd().resolve(), " ".join(query)
-    seen = search.seen_from(project, here)
+    seen = inventory.seen_from(project, here)
     if related:
         if name or text or under:
             raise BadInput("--related ranks the whole project. Leave out --name, --text and --in.")

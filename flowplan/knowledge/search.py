@@ -4,7 +4,6 @@ import math
 import re
 from collections import Counter
 from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
-from pathlib import Path
 from typing import Any
 
 from flowplan.documents.features import documents
@@ -80,12 +79,6 @@ def _stale_notes(code: CodeMap) -> Container[str]:
     from flowplan.knowledge.module_notes import outdated
 
     return outdated(code.project, code.files)
-
-
-def seen_from(project: Project, folder: Path) -> Project:
-    """In one of a run's worktrees, the files to search are that worktree's."""
-    top = next(one for one in (folder, *folder.parents) if (one / ".git").exists())
-    return project._replace(root=top / project.prefix, checkout=top)
 
 
 def _folder(project: Project, under: str, files: Iterable[str]) -> str:

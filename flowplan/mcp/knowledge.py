@@ -6,7 +6,7 @@ from pydantic import Field
 
 from flowplan.board import view_text, views
 from flowplan.board.store import Store
-from flowplan.knowledge import search, search_text
+from flowplan.knowledge import inventory, search, search_text
 from flowplan.knowledge.map_report import report
 from flowplan.knowledge.map_text import map_text
 from flowplan.knowledge.related import related
@@ -41,4 +41,4 @@ def get_map(call: Call, path: str = "", structure: bool = False, dir: str = "") 
 
 
 def _seen(call: Call, dir: str) -> Project:
-    return search.seen_from(call.project(dir), call.folder(dir))
+    return inventory.seen_from(call.project(dir), call.folder(dir))

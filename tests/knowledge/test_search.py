@@ -8,8 +8,9 @@ import pytest
 
 from flowplan.knowledge import index, words
 from flowplan.knowledge.codemap import CodeMap
+from flowplan.knowledge.inventory import seen_from
 from flowplan.knowledge.module_notes import file_note
-from flowplan.knowledge.search import search, seen_from
+from flowplan.knowledge.search import search
 from flowplan.knowledge.search_text import results
 from flowplan.project.errors import BadInput
 from flowplan.project.layout import find_project
