@@ -8,7 +8,7 @@ from typing import Any
 from flowplan.project.files import ignored_folder, write_atomic
 from flowplan.project.layout import Project
 
-VERSION = 4  # Raise it when what is derived from a file changes.
+VERSION = 5  # Raise it when what is derived from a file changes.
 
 
 def load(project: Project, name: str) -> bytes:

@@ -157,6 +157,142 @@ fn hello() {}""",
         },
         ["GET /a/b src/main/java/com/example/A.java:3"],
     ),
+    "yargs": (
+        {
+            "cli.js": """require('yargs').command('serve [port]', 'Serve', f, g)
+.command('db', 'Data', (y) => y.command('seed', 'Seed'))
+.command({command: 'sync <a>', handler})
+.command(['start', 'up'], 'Start')
+.command('$0', 'Default')""",
+        },
+        ["db cli.js:2", "db seed cli.js:2", "serve cli.js:1", "start cli.js:4", "sync cli.js:3"],
+    ),
+    "fastify": (
+        {
+            "app.js": """import users from './users.js'
+const app = Fastify({logger: true})
+app.register(users, {prefix: '/users'})
+app.route({method: ['GET', 'HEAD'], url: '/up', handler: up})
+app.register(async (api) => { api.get('/in', async (request) => 1) }, {prefix: '/v1'})""",
+            "users.js": "export default async function (fastify) {\nfastify.get('/:id', {schema}, one)\nfastify.post('/new', {schema, handler: add}) }",
+        },
+        [
+            *("GET,HEAD /up app.js:4", "GET /users/:id users.js:2"),
+            *("POST /users/new users.js:3", "GET /v1/in app.js:5"),
+        ],
+    ),
+    "hono": (
+        {
+            "app.ts": "import books from './books'\nconst app = new Hono<Env>().basePath('/api')\napp.route('/books', books)",
+            "books.ts": "const books = new Hono()\n.get('/:id', (c) => c.json(1))\nbooks.post('/new', add)\nexport default books",
+        },
+        ["GET /api/books/:id books.ts:2", "POST /api/books/new books.ts:3"],
+    ),
+    "koa": (
+        {
+            "a.js": "const router = new Router({prefix: '/a'})\nrouter.get('/b', b)\napp.use(router.routes())"
+        },
+        ["GET /a/b a.js:2"],
+    ),
+    "astro": (
+        {
+            "package.json": '{"dependencies": {"astro": "1"}}',
+            "src/pages/blog/index.astro": "",
+            "src/pages/_part.astro": "",
+            "src/pages/feed.xml.ts": "export const GET = () => 1",
+        },
+        ["/blog src/pages/blog/index.astro:1", "GET /feed.xml src/pages/feed.xml.ts:1"],
+    ),
+    "vue, angular and tanstack routers": (
+        {
+            "vue.js": "import {createRouter} from 'vue-router'\ncreateRouter({routes: [{path: '/u/:id', component: U,\nchildren: [{path: 'posts', components: {default: P}}]}]})",
+            "ng.ts": "import {Routes} from '@angular/router'\nexport const all: Routes = [{path: '', component: Home},\n{path: 'a', children: [{path: ':id', loadComponent: () => import('./a')}]},\n{path: 'old', redirectTo: 'a'}]",
+            "tan.tsx": "import {createFileRoute} from '@tanstack/react-router'\nexport const Route = createFileRoute('/_auth/posts/$id')({component: P})",
+        },
+        [
+            *("/ ng.ts:2", "/a/:id ng.ts:3", "/posts/$id tan.tsx:2"),
+            *("/u/:id vue.js:2", "/u/:id/posts vue.js:3"),
+        ],
+    ),
+    "urfave/cli": (
+        {
+            "v2/a.go": """package a
+var app = &cli.App{Name: "shop", Commands: []*cli.Command{
+{Name: "db", Flags: []cli.Flag{&cli.StringFlag{Name: "url"}},
+Subcommands: []*cli.Command{{Name: "seed"}}}}}""",
+            "v3/a.go": 'package a\nvar app = &cli.Command{Name: "till",\nCommands: []*cli.Command{{Name: "open"}}}',
+        },
+        ["shop db v2/a.go:3", "shop db seed v2/a.go:4", "till v3/a.go:2", "till open v3/a.go:3"],
+    ),
+    "gorilla": (
+        {
+            "a.go": """package a
+func f() { r := mux.NewRouter(); s := r.PathPrefix("/api").Subrouter()
+s.HandleFunc("/a/{id}", one).Methods("GET", http.MethodPut)
+s.Methods("POST").Path("/b").HandlerFunc(add) }""",
+        },
+        ["GET,PUT /api/a/{id} a.go:3", "POST /api/b a.go:4"],
+    ),
+    "echo": (
+        {
+            "a.go": 'package a\nfunc f() { e := echo.New(); g := e.Group("/admin", auth)\ng.GET("/:id", one)\ne.POST("/in", in, limit) }',
+        },
+        ["GET /admin/:id a.go:3", "POST /in a.go:4"],
+    ),
+    "fiber": (
+        {
+            "a.go": """package a
+func f() { app := fiber.New(); api := app.Group("/api"); v1 := api.Group("/v1", auth)
+v1.Get("/list", func(c *fiber.Ctx) error { return nil })
+app.All("/any", h) }""",
+        },
+        ["ALL /any a.go:4", "GET /api/v1/list a.go:3"],
+    ),
+    "rocket": (
+        {
+            "Cargo.toml": '[package]\nname = "shop"',
+            "src/main.rs": """mod users;
+#[get("/up?<full>")]
+fn up() {}
+#[launch]
+fn rocket() -> _ { rocket::build().mount("/", routes![up]).mount("/users", routes![users::add]) }""",
+            "src/users.rs": '#[post("/new", data = "<user>")]\npub fn add() {}',
+        },
+        ["shop src/main.rs:1", "GET /up?<full> src/main.rs:2", "POST /users/new src/users.rs:1"],
+    ),
+    "clap's builder": (
+        {
+            "Cargo.toml": '[package]\nname = "shop"',
+            "src/main.rs": """use clap::Command;
+fn main() { Command::new("shop").subcommand(Command::new("db").arg(Arg::new("url"))
+.subcommand(Command::new("seed")))
+.subcommands([Command::new("up")]); std::process::Command::new("git"); }""",
+        },
+        [
+            *("shop src/main.rs:2", "shop db src/main.rs:2"),
+            *("shop db seed src/main.rs:3", "shop up src/main.rs:4"),
+        ],
+    ),
+    "jax-rs": (
+        {
+            "A.java": '@Path("a") public class A {\n@GET void all() {}\n@DELETE @Path("{id}") void drop() {} }'
+        },
+        ["GET /a A.java:2", "DELETE /a/{id} A.java:3"],
+    ),
+    "picocli": (
+        {
+            "A.java": '@Command(name = "shop", subcommands = {Db.class}) class A {\n@Command void up() {} }',
+            "Db.java": '@CommandLine.Command(name = "db") class Db {\n@CommandLine.Command(name = "seed") void s() {} }',
+        },
+        ["shop A.java:1", "shop db Db.java:1", "shop db seed Db.java:2", "shop up A.java:2"],
+    ),
+    "java library": (
+        {
+            "src/main/java/kit/A.java": "package kit;\npublic interface A {}\nclass Hidden {}",
+            "src/main/java/kit/internal/B.java": "package kit.internal;\npublic class B {}",
+        },
+        ["A src/main/java/kit/A.java:2"],
+    ),
     "libraries": (
         {
             "py/pyproject.toml": "[build-system]",

@@ -29,8 +29,8 @@ _SPECS = {
     "const_spec": "constant",
     "var_spec": "variable",
 }
-_VERBS = "|".join(f"{verb.upper()}|{verb.title()}" for verb in (*VERBS, "any"))
-_ROUTING = rb"\.(%b|Handle|HandleFunc|Group|PathPrefix|Mount|StripPrefix)\(" % _VERBS.encode()
+_VERBS = "|".join(f"{verb.upper()}|{verb.title()}" for verb in (*VERBS, "any", "all"))
+_ROUTING = rb"\.(%b|Handle|HandleFunc|Group|Path|PathPrefix|Mount|StripPrefix)\(" % _VERBS.encode()
 _GROUPS = ("Group", "PathPrefix")
 _PATTERN = re.compile(r"(?:([A-Z]+) +)?(/.*|)")
 
@@ -99,19 +99,27 @@ def _routes(source: Source, bound: dict[str, str]) -> Iterator[Sign]:
                 yield Sign("mount", prefix, at, ("", router), _ref(taker.node, bound))
         elif call.name in ("Mount", "StripPrefix"):
             yield Sign("mount", joined(prefix, spelt(first)), at, ("", router), _ref(last, bound))
+        elif call.name == "Path":  # gorilla's `r.Methods("GET").Path("/a").HandlerFunc(f)`
+            for one in (one for one in call.following() if one.name in ("Handler", "HandlerFunc")):
+                path, handler = joined(prefix, spelt(first)), dotted(one.argument(0))
+                yield Sign("route", path, at, ("", router), verb=_methods(call), handler=handler)
         elif len(call.arguments) > 1 and (pattern := _PATTERN.fullmatch(spelt(first))):
             if dotted(last) == "nil" or last.type in ("unary_expression", "composite_literal"):
                 if not call.name.startswith("Handle"):
                     continue  # A client's call.
             elif string(last) is not None or dotted(last).endswith("StripPrefix"):
                 continue
-            methods = [
-                a for one in call.following() if one.name == "Methods" for a in one.arguments
-            ]
-            verb = ",".join(string(one) or text(one).rpartition("Method")[2] for one in methods)
-            verb = verb or pattern[1] or ("" if call.name.startswith("Handle") else call.name)
+            named = "" if call.name.startswith("Handle") else call.name
+            verb = _methods(call) or pattern[1] or named
             path = joined(prefix, pattern[2])
             yield Sign("route", path, at, ("", router), verb=verb.upper(), handler=dotted(last))
+
+
+def _methods(call: Call) -> str:
+    """Those that gorilla's `Methods` names, anywhere in the call's chain."""
+    steps = (one for one in (*call.chain(), *call.following()) if one.name == "Methods")
+    methods = (method for one in steps for method in one.arguments)
+    return ",".join(string(one) or text(one).rpartition("Method")[2] for one in methods).upper()
 
 
 def _scoped(node: Node, variable: str) -> str:

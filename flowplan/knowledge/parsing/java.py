@@ -5,10 +5,11 @@ from collections.abc import Iterator
 
 from tree_sitter import Node
 
-from flowplan.knowledge.facts import Definition, Export, Facts, Sign, joined
+from flowplan.knowledge.facts import Definition, Export, Facts, Ref, Sign, joined
 from flowplan.knowledge.parsing.nodes import (
     VERBS,
     Source,
+    ancestors,
     children,
     field,
     line,
@@ -65,7 +66,8 @@ def _define(node: Node, owner: str, facts: Facts, annotated: bool) -> None:
             if method == "main" and "static" in _modifiers(member):
                 facts.signs.append(Sign("program", name, _line(member)))
     if annotated:
-        facts.signs.extend(_signs(node, [m for m in members if m.type == "method_declaration"]))
+        methods = [one for one in members if one.type == "method_declaration"]
+        facts.signs.extend(_signs(node, methods, facts.imports))
 
 
 def _line(node: Node) -> int:
@@ -94,11 +96,22 @@ def _paths(annotation: Node | None) -> list[str]:
     return [spelt(one) for one in _values(annotation, "value", "path")] or [""]
 
 
-def _signs(owner: Node, methods: list[Node]) -> Iterator[Sign]:
-    outer = _annotations(owner)
-    command = [spelt(one) for one in _values(outer.get("Command"), "name")]
-    if command:
-        yield Sign("command", command[0], line(outer["Command"]))
+def _ref(literal: Node, imports: list[str]) -> Ref:
+    """The class that `Name.class` means."""
+    path = text(literal).removesuffix(".class")
+    head, name = path.partition(".")[0], path.rpartition(".")[2]
+    if re.search(rf"\bclass {re.escape(head)}\b", text(next(ancestors(literal, "program"), None))):
+        return "", name
+    return next((one for one in imports if one.rpartition(".")[2] == head), path), name
+
+
+def _signs(owner: Node, methods: list[Node], imports: list[str]) -> Iterator[Sign]:
+    outer, own = _annotations(owner), ("", name_of(owner))
+    for word in _values(outer.get("Command"), "name"):
+        yield Sign("command", "", line(outer["Command"]), own)
+        yield Sign("base", spelt(word), line(word), own)
+    for literal in _values(outer.get("Command"), "subcommands"):
+        yield Sign("mount", "", line(literal), own, _ref(literal, imports))
     prefixes = _paths(outer.get("RequestMapping") or outer.get("Path"))
     for method in methods if not outer.keys() & _CLIENTS else []:
         marks = _annotations(method)
@@ -106,7 +119,7 @@ def _signs(owner: Node, methods: list[Node]) -> Iterator[Sign]:
             verb, paths = name.removesuffix("Mapping").upper(), _paths(mark)
             if name == "Command":
                 words = [spelt(one) for one in _values(mark, "name")] or [name_of(method)]
-                yield Sign("command", " ".join(command + words), line(mark))
+                yield Sign("command", words[0], line(mark), own)
                 continue
             if name == "RequestMapping":
                 verb = ",".join(text(one).rpartition(".")[2] for one in _values(mark, "method"))

@@ -39,6 +39,7 @@ _KINDS = {
     "mod_item": "module",
 }
 _VERBS = "|".join(VERBS)
+_MARKS = [f"#[{verb}(".encode() for verb in VERBS]
 
 
 def read(source: Source) -> Facts:
@@ -59,7 +60,8 @@ def read(source: Source) -> Facts:
         facts.imports.extend([whole[0].decode().rstrip(":")] if whole else [])
     if source.test:
         return facts
-    if source.mentions(b"axum", b"actix", b"rocket", b"Router", b"web::"):
+    # With `#[macro_use]` at the crate's root, a file of Rocket's routes never names Rocket.
+    if source.mentions(b"axum", b"actix", b"rocket", b"Router", b"web::", *_MARKS):
         facts.signs.extend(_routes(source, bound))
     if source.mentions(b"clap", b"structopt", b"Subcommand"):
         facts.signs.extend(_commands(source, bound))
@@ -127,6 +129,12 @@ def _routes(source: Source, bound: dict[str, str]) -> Iterator[Sign]:
         if quoted := re.search(r'"([^"]*)"', text(attribute)):
             name, verb = name_of(item), text(token).upper()
             yield Sign("route", quoted[1], line(token), ("", name), verb=verb, handler=name)
+    for call in source.calls(rb"\.(mount)\("):  # Rocket's `mount("/a", routes![b, c::d])`
+        listed = re.fullmatch(r"(?:\w+::)?routes!\s*.(.*).", text(call.argument(1)), re.DOTALL)
+        if listed and not _in_tests(call.node):
+            path, owner = spelt(call.argument(0)), _owner(call.node)
+            for name in re.findall(r"[\w:]+", re.sub(r"//.*", "", listed[1])):
+                yield Sign("mount", path, called_at(call), owner, _ref(name, call.node, bound))
     for call in source.calls(rb"\.(route|nest|merge|service|configure|to)\("):
         if not (last := call.argument(-1)) or _in_tests(call.node):
             continue

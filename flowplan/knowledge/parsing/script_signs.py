@@ -27,18 +27,18 @@ from flowplan.knowledge.parsing.nodes import (
 FUNCTIONS = ("arrow_function", "function_expression", "generator_function")
 Bound = Callable[[str], Ref]
 _ROUTING = (
-    rb"""\.(%b|all|route|use|register)\(\s*(?:["'`]|(?:mount|require)\(|[\w.]+(?:\(\))?[,)])"""
+    rb"""\.(%b|all|route|use|register)\(\s*(?:["'`{]|(?:mount|require)\(|[\w.]+(?:\(\))?[,)])"""
     % ("|".join(VERBS).encode())
 )
 _SERVERS = (b"express", b"outer", b"astify", b"Hono", b"koa", b"Elysia", b"restify", b"app.")
 _MADE = (
     rb"([\w$]+)\s*(?::[^=\n]{1,80})?=\s*(?:new\s+)?(?:require\([^)]*\)\.|\w+\.)?"
     rb"(?:Router|express|[fF]astify|\w*Hono|Koa|Elysia|polka)\b"
-    rb"""(?:\(\{\s*prefix:\s*["'`]([^"'`]*))?"""
+    rb"""(?:(?:\(\{\s*prefix:|(?:<[^()]{1,200}>)?\(\)\s*\.basePath\()\s*["'`]([^"'`]*))?"""
 )
 _USUAL = re.compile(r"(this\.)?(app|server|fastify|routes|\w*[rR]outer)")
 _PASSED_IN = re.compile(r"\{([a-z]\w*|props\..*|.* \? .*)\}")  # A wrapper of routes is no page.
-_SHOWS = {"element", "Component", "component", "lazy", "loadComponent"}
+_SHOWS = {"element", "Component", "component", "components", "lazy", "loadComponent"}
 
 
 def signs(source: Source, bound: Bound) -> Iterator[Sign]:
@@ -71,24 +71,55 @@ def _routes(source: Source, bound: Bound) -> Iterator[Sign]:
             continue
         if chain[0].receiver and chain[0].receiver.type == "new_expression":  # `new Hono().get(`
             receiver = name_of(next(ancestors(call.node, "variable_declarator"), None))
-        owner = bound(receiver)
+        outer, inside = _plugin_place(call)
+        owner = bound(outer or receiver)
         # A client's `api.get("/users", options)` looks much the same.
-        serves = receiver in made or bool(_USUAL.fullmatch(receiver) and last.type != "object")
+        options = _properties(last)
+        handles = last.type != "object" or "handler" in map(_key, children(last))
+        serves = receiver in made or bool((outer or _USUAL.fullmatch(receiver)) and handles)
         if call.name == "route" and first is not None and len(call.arguments) == 1:
             for one in call.following():
                 handler, verb = dotted(one.argument(-1)), one.name.upper()
                 if one.name in (*VERBS, "all"):
                     yield Sign("route", first, called_at(one), owner, verb=verb, handler=handler)
+        elif call.name == "route" and last.type == "object":  # Fastify's long form.
+            if serves and (url := options.get("url") or options.get("path")):
+                verb = ",".join(map(spelt, _each(options.get("method")))).upper()
+                path, handler = joined(inside, spelt(url)), dotted(options.get("handler"))
+                yield Sign("route", path, at, owner, verb=verb, handler=handler)
         elif call.name == "register":
-            if prefix := _properties(last).get("prefix"):
-                yield Sign("mount", spelt(prefix), at, owner, _ref(call.argument(0), bound))
+            if path := joined(inside, spelt(options.get("prefix"))):
+                yield Sign("mount", path, at, owner, _ref(call.argument(0), bound))
         elif call.name in ("use", "route"):
             if serves:
                 yield from _mounts(source, call, owner, bound)
         elif first is not None and len(call.arguments) > 1:
             inline = last.type in FUNCTIONS and first.startswith("/")
             if receiver in made or (serves and first[:1] in "/*") or (inline and _answers(last)):
-                yield Sign("route", first, at, owner, verb=call.name.upper(), handler=dotted(last))
+                path, handler = joined(inside, first), dotted(options.get("handler") or last)
+                yield Sign("route", path, at, owner, verb=call.name.upper(), handler=handler)
+
+
+def _plugin_place(call: Call) -> tuple[str, str]:
+    """The server and the prefix of the Fastify plug-ins that the call is written inside."""
+    server, prefix = "", ""
+    for function in ancestors(call.node, *FUNCTIONS):
+        taker = as_call(above(function, 2))
+        if not taker or taker.name != "register":
+            continue
+        if part := _properties(taker.argument(1)).get("prefix"):
+            server, prefix = text(taker.chain()[0].receiver), joined(spelt(part), prefix)
+    return server, prefix
+
+
+def _key(member: Node) -> str:
+    """Of an object's pair, method or shorthand."""
+    return text(field(member, "key") or field(member, "name") or member)
+
+
+def _each(node: Node | None) -> list[Node]:
+    """An array's items, or the one value."""
+    return [] if not node else children(node) if node.type == "array" else [node]
 
 
 def _has_path(call: Call) -> bool:
@@ -150,7 +181,7 @@ def _page(paths: list[Node | None], at: Node) -> Sign:
     """From the paths of a route and of those around it, innermost first."""
     whole = ""
     for node in reversed(paths):
-        path = spelt(next(iter(children(node)), None) if node and node.type == "array" else node)
+        path = spelt(next(iter(_each(node)), None))
         whole = path if path.startswith("/") else joined(whole, path)
     return Sign("page", whole, line(at))
 
@@ -186,7 +217,7 @@ def _route_objects(source: Source) -> Iterator[Sign]:
 
 def _commands(source: Source) -> Iterator[Sign]:
     words: dict[str, str] = {}
-    pattern = rb"""\.(command)\(\s*["'`{]"""
+    pattern = rb"""\.(command)\(\s*["'`{[]"""
     for call in source.calls(pattern):
         chain = call.chain()
         # commander returns the new command, unless a description follows. yargs returns itself.
@@ -198,7 +229,7 @@ def _commands(source: Source) -> Iterator[Sign]:
             if one and one.name == "command" and one.arguments[:1]
             if one.arguments[0].start_byte < call.node.start_byte
         ]
-        opened = [one for one in opened if one.arguments[0].type != "object"]
+        opened = [one for one in opened if one.arguments[0].type not in ("object", "array")]
         names = [words.get(text(chain[0].receiver), ""), *map(_word, [*outer, *opened, call])]
         if names[-1]:
             whole = " ".join(filter(None, names))
@@ -209,5 +240,6 @@ def _commands(source: Source) -> Iterator[Sign]:
 
 
 def _word(call: Call) -> str:
-    usage = string(_properties(call.argument(0)).get("command") or call.argument(0)) or ""
+    names = _each(_properties(call.argument(0)).get("command") or call.argument(0))
+    usage = string(next(iter(names), None)) or ""  # The others are aliases.
     return word[0] if (word := re.match(r"\w[\w:-]*", usage)) else ""
