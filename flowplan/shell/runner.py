@@ -19,6 +19,7 @@ from flowplan.project.layout import Project
 from flowplan.shell import orphans
 from flowplan.shell.recording import Caller, Recording, Stream, plain, recording
 
+CUT = "[... earlier output cut ...]\n"
 KEPT_BYTES = 1_000_000  # Of the start of the output, and as much again of its end.
 _GRACE = 10  # Seconds for a command that is told to stop.
 _FIRST_ERROR = re.compile(r"^E  |^(--- )?FAIL\b|\w*Error\b|\berror(\[|:| TS)|\bpanicked\b", re.M)
@@ -206,7 +207,7 @@ def tail(output: str, characters: int = 3000) -> str:
     output = output.strip()
     if len(output) <= characters:
         return output
-    return "[... earlier output cut ...]\n" + output[-characters:]
+    return CUT + output[-characters:]
 
 
 def excerpt(output: str) -> str:

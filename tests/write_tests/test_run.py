@@ -35,6 +35,14 @@ def test_a_miss_delivers_the_best_green_work_and_fails(calc, write_tests):
     ]
 
 
+@pytest.mark.parametrize("sentences", [20, 80])
+def test_the_agents_last_words_start_with_a_whole_sentence(write_tests, sentences):
+    script = f"seq -s ' ' -f 'Point %g is that the rest needs a database.' {sentences}"
+    said = write_tests(script, "100", code=1)["coverage"]["agent_said"]
+    assert said.startswith("Point ") and f"Point {sentences} " in said
+    assert ("Point 1 " in said) == (sentences == 20)
+
+
 def test_at_the_target_no_agent_starts(calc, write_tests):
     calc.write("other.py", "def f():\n    pass\n")
     calc.write("tests/test_other.py", "import other\n")

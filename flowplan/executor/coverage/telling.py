@@ -1,5 +1,6 @@
 """What the agent and the user are told of a run that raises coverage."""
 
+import re
 from typing import Any
 
 from flowplan.executor.coverage.climb import Climb
@@ -7,7 +8,7 @@ from flowplan.executor.run import Run
 from flowplan.executor.state import FINAL
 from flowplan.project.secrets import mask
 from flowplan.project.templates import render
-from flowplan.shell.runner import tail
+from flowplan.shell.runner import CUT, tail
 
 
 def prompt(run: Run, climb: Climb, phase_id: str, *, with_brief: bool) -> str:
@@ -37,8 +38,15 @@ def figures(run: Run, climb: Climb) -> dict[str, Any]:
         "turns": climb.turns,
         "stopped": climb.stopped or None,
         "problem": mask(climb.problem, run.project) or None,
-        "output": mask(tail(climb.output, 1500), run.project),
+        "output": tail(mask(climb.output, run.project), 1500),
         "nothing_to_deliver": climb.in_vain,
-        "agent_said": mask(tail("".join(said[-1:]), 600), run.project),
+        "agent_said": mask(_from_a_sentence("".join(said[-1:])), run.project),
         "least_covered": climb.gaps,
     }
+
+
+def _from_a_sentence(report: str) -> str:
+    """A long reply is kept without its start, and so begins in the middle of something."""
+    if not report.startswith(CUT):
+        return report
+    return re.split(r"[.!?]\s+|\n+", report.removeprefix(CUT), maxsplit=1)[-1]
