@@ -16,12 +16,13 @@ Parallel agents call it from several threads. If it raises, so does leaving the 
 import contextlib
 import json
 import re
-import threading
 import uuid
 from dataclasses import dataclass, field
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from http.server import BaseHTTPRequestHandler
 from pathlib import Path
 from typing import NamedTuple
+
+from tests.support.loopback import Loopback
 
 USAGE = {"input_tokens": 1000, "output_tokens": 100}  # Of every reply, unless `Model.usage` is set.
 
@@ -80,7 +81,7 @@ class Request:
         return f"<{self.agent_id or 'main'} step {self.step}: {self.latest[-300:]!r}>"
 
 
-class Model:
+class Model(Loopback):
     def __init__(self, script=lambda request: "OK."):
         self.script = script  # May be replaced at any time.
         self.requests = []
@@ -90,15 +91,10 @@ class Model:
         self.billed = []  # (request, usage) of every reply, to side requests too.
 
     def __enter__(self):
-        self._server = ThreadingHTTPServer(("127.0.0.1", 0), _Handler)
-        self._server.model = self
-        self.url = f"http://127.0.0.1:{self._server.server_port}"
-        threading.Thread(target=self._server.serve_forever, args=(0.02,), daemon=True).start()
-        return self
+        return self.listen(_Handler)
 
     def __exit__(self, *exception):
-        self._server.shutdown()
-        self._server.server_close()
+        super().__exit__()
         if self.errors:
             raise self.errors[0]
 
@@ -125,11 +121,11 @@ class _Handler(BaseHTTPRequestHandler):
         if route != "/v1/messages":
             return self._fail(Failure(404))
         request = Request(raw, self.headers)
-        reply = self.server.model.answer(request)
+        reply = self.server.owner.answer(request)
         if isinstance(reply, Failure):
             return self._fail(reply)
-        message = _message(reply, request.model, self.server.model.usage(request))
-        self.server.model.billed.append((request, message["usage"]))
+        message = _message(reply, request.model, self.server.owner.usage(request))
+        self.server.owner.billed.append((request, message["usage"]))
         if not request.body.get("stream"):
             return self._send(json.dumps(message))
         events = (f"event: {e['type']}\ndata: {json.dumps(e)}\n\n" for e in _events(message))

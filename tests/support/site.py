@@ -3,31 +3,24 @@
 import contextlib
 import os
 import subprocess
-import threading
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from http.server import BaseHTTPRequestHandler
+
+from tests.support.loopback import Loopback
 
 
-class Site:
+class Site(Loopback):
     """`pages` maps a path to HTML, or to (status, headers, body). `seen` has every request."""
 
     def __init__(self, pages=None, repositories=None):
         self.pages, self.repositories, self.seen = pages or {}, repositories, []
 
     def __enter__(self):
-        self._server = ThreadingHTTPServer(("127.0.0.1", 0), _Handler)
-        self._server.site = self
-        self.url = f"http://127.0.0.1:{self._server.server_port}"
-        threading.Thread(target=self._server.serve_forever, args=(0.02,), daemon=True).start()
-        return self
-
-    def __exit__(self, *exception):
-        self._server.shutdown()
-        self._server.server_close()
+        return self.listen(_Handler)
 
 
 class _Handler(BaseHTTPRequestHandler):
     def do_GET(self):
-        site = self.server.site
+        site = self.server.owner
         site.seen.append((self.path, {name.lower(): text for name, text in self.headers.items()}))
         path, _, query = self.path.partition("?")
         page = site.pages.get(path) or (site.repositories and self._git(path, query))
@@ -46,7 +39,7 @@ class _Handler(BaseHTTPRequestHandler):
     def _git(self, path, query):
         env = {
             "PATH": os.environ["PATH"],
-            "GIT_PROJECT_ROOT": str(self.server.site.repositories),
+            "GIT_PROJECT_ROOT": str(self.server.owner.repositories),
             "GIT_HTTP_EXPORT_ALL": "1",
             "REQUEST_METHOD": self.command,
             "PATH_INFO": path,
