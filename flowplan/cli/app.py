@@ -9,9 +9,8 @@ class _Commands(LazyGroup):
     modules = tuple(
         f"flowplan.cli.{name}"
         for name in (
-            *("setup", "documents", "stages", "answers", "board"),
-            *("recipes", "logs", "watch", "cost", "mcp"),
-            *("mapping", "searching", "companions", "write_tests"),
+            *("setup", "documents", "mapping", "searching", "stages", "answers", "board"),
+            *("companions", "write_tests", "recipes", "logs", "watch", "cost", "mcp"),
         )
     )
 

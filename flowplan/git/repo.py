@@ -9,7 +9,6 @@ import re
 import shutil
 import signal
 import subprocess
-import tempfile
 import time
 from collections.abc import Iterable, Mapping
 from pathlib import Path
@@ -122,6 +121,8 @@ class Repo:
     def _execute(self, command: list[str], stdin: str, timeout: float | None) -> Answer:
         if not shutil.which("git"):
             raise BadInput("git is not on PATH. Install git 2.38 or newer.")
+        import tempfile
+
         import git
 
         if not self.path.is_dir():  # GitPython would fall back to the current folder.

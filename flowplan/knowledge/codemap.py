@@ -1,6 +1,7 @@
 """The code map: definitions and imports, current as of the moment it is opened."""
 
 from collections import defaultdict
+from collections.abc import Callable
 from functools import cached_property
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
@@ -44,6 +45,7 @@ class CodeMap:
         return self.parsed.definitions(path)
 
     def imports(self, path: str) -> list[str]:
+        self.parsed.consulted.add(path)
         return self.edges.get(path, [])
 
     def importers(self, path: str) -> list[str]:
@@ -87,7 +89,22 @@ class CodeMap:
             manifests = sorted({*manifests, *self.tree.consulted})
             saved = {"world": self._world(manifests), "manifests": manifests, "rows": rows}
             cache.save_json(self.project, "edges", saved)
+        self.tree.consulted.update(manifests)
         return {path: row[1] for path, row in rows.items()}
+
+    def remembered(self, name: str, question: str, work: Callable[[], Any]) -> Any:
+        """An answer stands until a file that it rests on, or the set of files, changes."""
+        unread = [path for path, file in self.files.items() if file.kind != "text"]
+        asked = content_hash("\0".join([question, *unread, "", *self.parsed.with_signs()]).encode())
+        before = cache.load_json(self.project, name)
+        if before.get("key") == asked + self._world(before.get("consulted", [])):
+            return before["answer"]
+        self.parsed.consulted.clear()
+        answer = work()
+        consulted = sorted(self.parsed.consulted | self.tree.consulted)
+        saved = {"key": asked + self._world(consulted), "consulted": consulted, "answer": answer}
+        cache.save_json(self.project, name, saved)
+        return answer
 
     def _world(self, manifests: list[str]) -> str:
         hashes = [self.files[path].hash for path in manifests if path in self.files]

@@ -43,7 +43,7 @@ def report(
     if structure or scope in code.files:
         head |= _structure(code, scope, counts)
     if not structure:
-        found = capabilities(code, counts)
+        found = capabilities(code, counts, f"{project.root.name} {everything} {scope}")
         found = [one for one in found if any(within(p, scope) for p in (one.path, *one.files))]
         head["capabilities"] = [one._asdict() for one in found]
     return head

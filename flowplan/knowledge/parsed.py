@@ -29,6 +29,7 @@ class Parsed:
         if stale:
             known |= _parse(str(project.root), stale)
         self._rows = {file.path: known[file.path] for file in wanted}
+        self.consulted: set[str] = set()  # The files whose facts were asked for.
         self.fresh = len(stale)  # How many files had to be parsed.
         if stale or len(known) != len(wanted):
             body = "".join(f"{path}\0{row}\0" for path, row in self._rows.items())
@@ -54,11 +55,14 @@ class Parsed:
                 Sign(role, name, line, tuple(owner), tuple(target), *rest)
                 for role, name, line, owner, target, *rest in self._field(path, "signs")
             ]
-            for path, row in self._rows.items()
-            if not row.endswith("\t[]")
+            for path in self.with_signs()
         }
 
+    def with_signs(self) -> list[str]:
+        return [path for path, row in self._rows.items() if not row.endswith("\t[]")]
+
     def _field(self, path: str, name: str) -> list[Any]:
+        self.consulted.add(path)
         row = self._rows.get(path)
         return list(json.loads(row.split("\t")[1 + Facts._fields.index(name)])) if row else []
 
