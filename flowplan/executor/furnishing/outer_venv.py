@@ -7,6 +7,7 @@ and it has its own editable installs, aimed at the worktree.
 import os
 import shlex
 import shutil
+from functools import cache
 from pathlib import Path
 
 from flowplan.executor.furnishing.finding import OWN_FOLDER, is_venv
@@ -27,6 +28,13 @@ def active_venv() -> Path | None:
 
 def imports_from(venv: Path, tree: Path) -> bool:
     """Whether something in the tree is installed editable in the venv."""
+    sites = venv.glob("lib/*/site-packages")
+    return _imports_from(venv, tree, tuple(site.stat().st_mtime_ns for site in sites))
+
+
+@cache
+def _imports_from(venv: Path, tree: Path, _installed: tuple[int, ...]) -> bool:
+    """Asked before every check, and read again only after an install."""
     marker = PathSwap({tree: Path("/"), venv: venv})
     texts = (file.read_bytes() for file in _start_up_files(venv))
     return any(marker.apply(text) != text for text in texts)
