@@ -1,5 +1,6 @@
 """`flowplan watch` on the screen, beside the real Claude Code and flowplan's own runs."""
 
+import contextlib
 import json
 import os
 import re
@@ -8,6 +9,7 @@ import threading
 from dataclasses import asdict
 from datetime import datetime, timedelta
 
+import psutil
 import pytest
 
 from flowplan.ladder import watching
@@ -137,8 +139,12 @@ def test_parallel_agents_with_one_waiting_and_one_stalled(box, claude, model, th
     watch.wait_until(lambda: "Migrate" not in watch._tmux("capture-pane", "-p"))
     chat.wait_for("agents: 1 silent ·")
 
+    commands = chat.process.children(recursive=True)  # They outlive a killed Claude Code.
     chat.process.kill()
     wait_until(lambda: "running" not in statuses(box).values())
+    for command in commands:
+        with contextlib.suppress(psutil.Error):
+            command.kill()
     assert statuses(box)["Migrate the schema"] == "interrupted"
     watch.press("q")
     watch.wait_until(lambda: watch._tmux("display", "-p", "#{pane_dead}") == "1\n")
