@@ -20,7 +20,7 @@ from flowplan.project.locks import locked
 FORMAT = 1
 KEPT_BYTES = 256 << 20
 STATUSES = ("running", "completed", "failed", "interrupted")
-SOURCES = ("cli", "mcp", "check", "final", "setup", "agent")
+SOURCES = ("cli", "mcp", "web", "check", "final", "setup", "agent")
 FILTERS = ("status", "source", "session", "client", "feature")
 
 _SCHEMA = f"""

@@ -2,7 +2,6 @@
 
 import contextlib
 import json
-import os
 import re
 import shutil
 import threading
@@ -16,6 +15,7 @@ from flowplan.ladder import watching
 from flowplan.project.layout import find_project
 from tests.support.claude import Terminal
 from tests.support.model import call
+from tests.support.needs import need
 from tests.support.sandbox import FLOWPLAN, phase, wait_until
 
 SECRET = "hunter2-is-the-password"
@@ -89,8 +89,7 @@ def screen(claude, box):
         opened.append(Terminal([FLOWPLAN, *args], box.root, claude))
         return opened[-1]
 
-    if not shutil.which("tmux"):
-        (pytest.fail if os.environ.get("CI") else pytest.skip)("tmux is not installed")
+    need(shutil.which("tmux"), "tmux")
     yield start
     for terminal in opened:
         terminal.close()

@@ -6,6 +6,7 @@ import tempfile
 
 import pytest
 
+from tests.support.needs import need
 from tests.support.sandbox import phase, plan_text, wait_until
 
 
@@ -32,8 +33,7 @@ class Shell:
 
 @pytest.fixture
 def shell(box):
-    if not shutil.which("tmux"):
-        (pytest.fail if os.environ.get("CI") else pytest.skip)("tmux is not installed")
+    need(shutil.which("tmux"), "tmux")
     # Not under tmp_path: a socket's path may be only about 100 bytes long.
     with tempfile.TemporaryDirectory() as folder:
         yield (shell := Shell(box, f"{folder}/socket"))

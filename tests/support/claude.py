@@ -24,7 +24,6 @@ import time
 from pathlib import Path
 
 import psutil
-import pytest
 
 PROGRAM = Path(importlib.util.find_spec("claude_agent_sdk").origin).parent / "_bundled" / "claude"
 PATIENCE = 120  # Seconds. Only a failing test waits this long.
@@ -91,8 +90,7 @@ class Claude:
 
     def terminal(self, folder, *options, mode="default"):
         """The interactive program, ready for a prompt."""
-        if not shutil.which("tmux"):
-            (pytest.fail if os.environ.get("CI") else pytest.skip)("tmux is not installed")
+        need(shutil.which("tmux"), "tmux")
         self.trust(folder)
         terminal = Terminal([PROGRAM, f"--permission-mode={mode}", *options], folder, self)
         self._terminals.append(terminal)

@@ -1,0 +1,5 @@
+"""The app beside the code."""
+
+import typer
+
+app = typer.Typer()
