@@ -7,14 +7,20 @@ import contextlib
 import itertools
 import json
 import os
+import posixpath
 import re
+import stat
 import textwrap
+import time
 import unicodedata
 from collections import defaultdict
+from collections.abc import Container, Iterator
 from dataclasses import dataclass, field
 from datetime import date
+from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
+from urllib.parse import unquote
 
 from flowplan.documents import features
 from flowplan.project.errors import BadInput, NotFound
@@ -30,7 +36,8 @@ LONGEST = 1_000_000
 _TITLE_WIDTH = 60
 _FRONT_MATTER = re.compile(r"---[ \t]*\n(.*?\n)---[ \t]*\n\n?", re.S)
 _CODE = re.compile(r"^ *+(```++|~~~++)[^`\n]*+\n.*?(?:^ *\1|\Z)|`[^`\n]+`", re.M | re.S)
-_LINK = re.compile(r"\[\[([^\[\]|#\n]{1,200})(?:[|#][^\[\]\n]{0,200})?\]\]")
+_FILE_LINK = re.compile(r"\]\(([^()\s:#]{1,500}\.md)[#)\s]")
+LINK = re.compile(r"\[\[([^\[\]|#\n]{1,200})(?:[|#][^\[\]\n]{0,200})?\]\]")
 
 
 class Link(NamedTuple):
@@ -54,20 +61,30 @@ class Page:
         return _name_of(self.path)
 
 
+class _Read(NamedTuple):
+    fields: tuple[str, str, str, str, str]  # Those that a `Page` begins with.
+    keys: list[str]
+    targets: list[str]
+    files: list[str]  # What its ordinary Markdown links lead to.
+
+
 class Brain:
-    def __init__(self, project: Project) -> None:
-        self.pages = {page.path: page for page in _read_pages(project)}
+    def __init__(self, project: Project, without: Container[str] = ()) -> None:
+        """`without` names folders of flow/ to pass over."""
+        read = list(_read_pages(project, without))
+        self.pages = {one.fields[0]: Page(*one.fields) for one in read}
         # The surest kind of name comes first.
         self._names: list[dict[str, list[str]]] = [defaultdict(list) for _ in range(4)]
-        for page in self.pages.values():
-            spellings = (page.name, Path(page.path).stem, page.title, page.title.partition(": ")[2])
-            for names, name in zip(self._names, spellings, strict=True):
-                names[_key(name)].append(page.path)
-        for page in self.pages.values():
-            page.links = [Link(target, self.resolve(target)) for target in targets(page.text)]
-            for path in {link.paths[0] for link in page.links if len(link.paths) == 1}:
-                if path != page.path:
-                    self.pages[path].backlinks.append(page.path)
+        for page, one in zip(self.pages.values(), read, strict=True):
+            for names, key in zip(self._names, one.keys, strict=True):
+                names[key].append(page.path)
+        for page, one in zip(self.pages.values(), read, strict=True):
+            if one.targets or one.files:
+                page.links = [Link(target, self.resolve(target)) for target in one.targets]
+                linked = {link.paths[0] for link in page.links if len(link.paths) == 1}
+                for path in linked.union(one.files) - {page.path}:
+                    if path in self.pages:
+                        self.pages[path].backlinks.append(page.path)
 
     def resolve(self, name: str) -> list[str]:
         name = name.strip().removeprefix("@")
@@ -88,8 +105,13 @@ class Brain:
 
 def targets(text: str) -> list[str]:
     """The names that the text links to. In code, `[[ -f x ]]` is no link."""
-    found = _LINK.findall(_CODE.sub("", text)) if "[[" in text else []
+    found = LINK.findall(_CODE.sub("", text)) if "[[" in text else []
     return list(dict.fromkeys(filter(None, (name.strip(" \\") for name in found))))
+
+
+def beside(page: str, link: str) -> str:
+    """Where a link in a page leads. A leading slash is the project's root, as on a forge."""
+    return posixpath.normpath(posixpath.join(posixpath.dirname(page), link)).lstrip("/")
 
 
 def file_note(project: Project, text: str, kind: str | None, title: str | None) -> str:
@@ -122,9 +144,9 @@ def _kind_of(text: str) -> str:
 
 def _title_of(text: str) -> str:
     """The first sentence of the first line, without a label such as "Idea:"."""
-    line = next((row for row in _parts(text)[1].splitlines() if re.search(r"\w", row)), "Note")
+    line = next((row for row in parts(text)[1].splitlines() if re.search(r"\w", row)), "Note")
     line = re.sub(rf"^[\s#>*-]*(({'|'.join(KINDS)})\s*:\s*)?", "", line[:500], flags=re.I) or line
-    sentence = re.split(r"(?<=\w{3})[.!?](?:\s|$)", _LINK.sub(r"\1", line))[0]
+    sentence = re.split(r"(?<=\w{3})[.!?](?:\s|$)", LINK.sub(r"\1", line))[0]
     return textwrap.wrap(" ".join(sentence.split()) or "Note", _TITLE_WIDTH)[0]
 
 
@@ -137,7 +159,7 @@ def _key(name: str) -> str:
     return re.sub(r"[\s_-]+", " ", unicodedata.normalize("NFC", name.casefold())).strip()
 
 
-def _parts(text: str) -> tuple[dict[str, str], str]:
+def parts(text: str) -> tuple[dict[str, str], str]:
     """The front matter's one-line fields, and the body."""
     text = text.replace("\r\n", "\n")
     if not (front := _FRONT_MATTER.match(text)):
@@ -150,16 +172,32 @@ def _parts(text: str) -> tuple[dict[str, str], str]:
     return fields, text[front.end() :]
 
 
-def _read_pages(project: Project) -> list[Page]:
-    pages = []
-    for path in sorted(project.flow.glob("*/**/*.md")):
-        if path.is_symlink() or not path.is_file() or path.stat().st_size > 5 * LONGEST:
-            continue
-        fields, text = _parts(path.read_bytes().decode("utf-8-sig", errors="replace"))
-        heading = re.match(r"(?:\s|<!--.*?-->)*+# ++(.*\S)", text)
-        title = fields.get("title") or (heading[1] if heading else path.stem)
-        shown = project.show(path)
-        folder, below, _ = _name_of(shown).partition("/")
-        kind = fields.get("kind") or (folder.removesuffix("s") if below else "note")
-        pages.append(Page(shown, title, kind, fields.get("date", ""), text))
-    return pages
+def _read_pages(project: Project, without: Container[str]) -> Iterator[_Read]:
+    root, found = f"{project.root}/", []
+    for folder, folders, names in os.walk(project.flow):
+        if folder == f"{root}flow":
+            folders[:] = [name for name in folders if name not in without]
+        else:
+            found += [f"{folder}/{name}" for name in names if name.endswith(".md")]
+    for path in sorted(found):
+        with contextlib.suppress(FileNotFoundError):  # A plan may be archived meanwhile.
+            status = os.lstat(path)
+            if stat.S_ISREG(status.st_mode) and status.st_size <= 5 * LONGEST:
+                # A young file could change again within one tick of its clock.
+                young = time.time() - status.st_ctime < 2
+                read = _read_page.__wrapped__ if young else _read_page
+                yield read(root, path.removeprefix(root), status.st_ctime_ns)
+
+
+@lru_cache(maxsize=10_000)
+def _read_page(root: str, path: str, changed: int) -> _Read:
+    fields, text = parts(Path(root, path).read_bytes().decode("utf-8-sig", errors="replace"))
+    heading = re.match(r"(?:\s|<!--.*?-->)*+# ++(.*\S)", text)
+    name, stem = _name_of(path), Path(path).stem
+    title = fields.get("title") or (heading[1] if heading else stem)
+    folder, below, _ = name.partition("/")
+    kind = fields.get("kind") or (folder.removesuffix("s") if below else "note")
+    keys = [_key(one) for one in (name, stem, title, title.partition(": ")[2])]
+    written = _FILE_LINK.findall(_CODE.sub("", text)) if ".md" in text else []
+    files = [beside(path, unquote(link)) for link in written]
+    return _Read((path, title, kind, fields.get("date", ""), text), keys, targets(text), files)

@@ -19,13 +19,16 @@ def load(project: Project, name: str) -> bytes:
     return body if head == _seal(body) else b""
 
 
-def save(project: Project, name: str, body: bytes) -> None:
+def save(project: Project, name: str, body: bytes) -> bool:
+    """Whether it could be kept."""
     path = project.scratch / "map" / name
     if path.resolve() != path:  # A link that came with the repository must not aim our writes.
-        return
+        return False
     with suppress(OSError):  # A checkout that cannot be written to is only slower.
         ignored_folder(project.scratch)
         write_atomic(path, _seal(body) + b"\n" + body)
+        return True
+    return False
 
 
 def load_json(project: Project, name: str) -> Any:

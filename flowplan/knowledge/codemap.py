@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 from flowplan.knowledge import cache
 from flowplan.knowledge.facts import Definition
-from flowplan.knowledge.inventory import content_hash, inventory
+from flowplan.knowledge.inventory import File, content_hash, inventory
 from flowplan.knowledge.languages import grammar_of
 from flowplan.knowledge.manifests import Tree
 from flowplan.knowledge.modules import Module, module_of, modules
@@ -24,9 +24,9 @@ __all__ = ["CodeMap", "Definition"]
 class CodeMap:
     """Opening one takes the inventory. All else is worked out when it is first asked for."""
 
-    def __init__(self, project: Project) -> None:
+    def __init__(self, project: Project, files: dict[str, File] | None = None) -> None:
         self.project = project
-        self.files = inventory(project)
+        self.files = inventory(project) if files is None else files
         self.tree = Tree(project, self.files)
         self._resolvers: dict[str, Any] = {}
 

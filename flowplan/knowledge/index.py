@@ -8,13 +8,13 @@ from collections.abc import Callable, Iterable, Mapping
 from contextlib import closing, suppress
 from typing import TypeVar
 
+from flowplan.git.shown import is_secret
 from flowplan.knowledge import cache, words
 from flowplan.knowledge.codemap import CodeMap, Definition
 from flowplan.knowledge.inventory import File, content_hash, read_bytes
 from flowplan.knowledge.languages import language_of
 from flowplan.project.files import ignored_folder
 from flowplan.project.locks import locked
-from flowplan.project.secrets import is_env_file
 
 T = TypeVar("T")
 Scores = dict[str, float]
@@ -190,8 +190,3 @@ def consult(code: CodeMap, work: Callable[[Index], T]) -> T:
                 old.unlink()
             return attempt(str(path))
     return attempt(":memory:")  # A checkout that cannot be written to is only slower.
-
-
-def is_secret(path: str) -> bool:
-    name = path.rpartition("/")[2]
-    return is_env_file(name) or (name.endswith(".env") and is_env_file(f".env.{name}"))

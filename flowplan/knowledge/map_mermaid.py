@@ -40,18 +40,26 @@ def _capabilities(report: Report) -> list[str]:
     return lines
 
 
-def _structure(rows: list[Report]) -> list[str]:
+def boxes(
+    rows: list[Report], most: int
+) -> tuple[dict[str, str], Counter[tuple[str, str]], Counter[str]]:
+    """The box of each name, the imports from box to box, and how many each box has a part in."""
     pairs = [(row["name"], one, count) for row in rows for one, count in row["imports"].items()]
     names = [row["name"] for row in rows]
     if len(rows) == 1:  # One file is drawn with its neighbours.
         pairs += [(one, names[0], 1) for one in rows[0].get("importers", ())]
         names = list(dict.fromkeys([*names, *(name for pair in pairs for name in pair[:2])]))
-    homes = folded(names, _MOST_NODES) | ({names[0]: names[0]} if len(rows) == 1 else {})
+    homes = folded(names, most) | ({names[0]: names[0]} if len(rows) == 1 else {})
     weights, busy = Counter[tuple[str, str]](), Counter(dict.fromkeys(homes.values(), 0))
     for source, target, count in pairs:
         if target in homes and homes[source] != homes[target]:
             weights[homes[source], homes[target]] += count
             busy.update({homes[source]: count, homes[target]: count})
+    return homes, weights, busy
+
+
+def _structure(rows: list[Report]) -> list[str]:
+    _, weights, busy = boxes(rows, _MOST_NODES)
     keys = {name: f"n{at}" for at, (name, _) in enumerate(busy.most_common(_MOST_NODES))}
     edges = [(pair, count) for pair, count in weights.most_common() if keys.keys() >= set(pair)]
     lines = [_node(key, name) for name, key in keys.items()]

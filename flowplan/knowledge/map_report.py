@@ -23,7 +23,13 @@ def report(
 ) -> Report:
     """A path is taken from the current folder or, if nothing is there, from the project's root."""
     code = CodeMap(project)
-    scope = _scope(code, path)
+    return report_on(code, _scope(code, path), structure=structure, everything=everything)
+
+
+def report_on(
+    code: CodeMap, scope: str = "", *, structure: bool = False, everything: bool = False
+) -> Report:
+    project = code.project
     inside = [one for one in code.files if within(one, scope)] if scope else code.files
     languages = Counter(language_of(one) for one in inside if code.files[one].kind == "text")
     del languages[None]

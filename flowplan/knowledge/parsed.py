@@ -4,36 +4,36 @@ import json
 import os
 import subprocess
 import sys
+from bisect import bisect
 from collections.abc import Mapping
 from contextlib import ExitStack, suppress
-from typing import Any
+from itertools import accumulate
+from typing import Any, NamedTuple
 from zlib import crc32
 
 from flowplan.knowledge import cache
 from flowplan.knowledge.facts import Definition, Export, Facts, Sign
-from flowplan.knowledge.inventory import File
+from flowplan.knowledge.inventory import LARGEST, File
 from flowplan.knowledge.languages import grammar_of
 from flowplan.project.layout import Project
 
 _BYTES_PER_WORKER = 400_000  # Less is parsed in the time that a worker takes to start.
 _MOST_WORKERS = 8
+_STEP_BYTES = 2 * LARGEST
 # -P keeps the project's own files off the worker's import path.
 _WORKER = (sys.executable, "-P", "-m", "flowplan.knowledge.parsing.reader")
 
 
 class Parsed:
     def __init__(self, project: Project, files: Mapping[str, File]) -> None:
-        known = _split(cache.load(project, "facts").decode())
-        wanted = [file for path, file in files.items() if file.kind == "text" and grammar_of(path)]
-        stale = [file for file in wanted if not known.get(file.path, "").startswith(file.hash)]
+        known, wanted, stale = _backlog(project, files)
         if stale:
             known |= _parse(str(project.root), stale)
         self._rows = {file.path: known[file.path] for file in wanted}
         self.consulted: set[str] = set()  # The files whose facts were asked for.
         self.fresh = len(stale)  # How many files had to be parsed.
         if stale or len(known) != len(wanted):
-            body = "".join(f"{path}\0{row}\0" for path, row in self._rows.items())
-            cache.save(project, "facts", body.encode())
+            _save(project, self._rows)
 
     def import_stamps(self) -> dict[str, int]:
         """For every parsed file, a number that changes when its imports do."""
@@ -65,6 +65,38 @@ class Parsed:
         self.consulted.add(path)
         row = self._rows.get(path)
         return list(json.loads(row.split("\t")[1 + Facts._fields.index(name)])) if row else []
+
+
+class Progress(NamedTuple):
+    done: int  # Files.
+    total: int
+    ready: bool  # What is left takes no time worth showing.
+
+
+def advance(project: Project, files: Mapping[str, File], steps: int) -> Progress:
+    """Parse a share of what `Parsed` would, for a caller that shows how far it has come."""
+    known, wanted, stale = _backlog(project, files)
+    sizes = list(accumulate(file.size for file in stale))
+    count = bisect(sizes, steps * _STEP_BYTES)
+    # Where nothing can be kept, no step would bring the end nearer.
+    stuck = count > 0 and not _save(project, known | _parse(str(project.root), stale[:count]))
+    left = sum(file.size for file in stale[count:])
+    return Progress(len(wanted) - len(stale) + count, len(wanted), stuck or left <= _STEP_BYTES)
+
+
+def _backlog(
+    project: Project, files: Mapping[str, File]
+) -> tuple[dict[str, str], list[File], list[File]]:
+    """The rows that are kept, the files that need one, and those that lack a current one."""
+    known = _split(cache.load(project, "facts").decode())
+    wanted = [file for path, file in files.items() if file.kind == "text" and grammar_of(path)]
+    stale = [file for file in wanted if not known.get(file.path, "").startswith(file.hash)]
+    return known, wanted, stale
+
+
+def _save(project: Project, rows: Mapping[str, str]) -> bool:
+    body = "".join(f"{path}\0{row}\0" for path, row in rows.items())
+    return cache.save(project, "facts", body.encode())
 
 
 def _split(rows: str) -> dict[str, str]:

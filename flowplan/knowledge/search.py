@@ -8,9 +8,10 @@ from typing import Any
 
 from flowplan.documents.features import documents
 from flowplan.git.file_kinds import is_test
+from flowplan.git.shown import is_secret
 from flowplan.knowledge import words
 from flowplan.knowledge.codemap import CodeMap
-from flowplan.knowledge.index import CODE, PROSE, Index, consult, is_secret
+from flowplan.knowledge.index import CODE, PROSE, Index, consult
 from flowplan.knowledge.inventory import LARGEST, File, content_hash, read, read_bytes
 from flowplan.knowledge.names import Sought
 from flowplan.knowledge.ranking import scaled
