@@ -88,16 +88,8 @@ class Call:
             with contextlib.suppress(BadInput):
                 projects.add(find_project(folder))
         for project in projects:
-            answer = _masked(answer, Masker(project))
+            answer = Masker(project).mask_all(answer)
         return answer
-
-
-def _masked(value: object, masker: Masker) -> object:
-    if isinstance(value, dict):
-        return {key: _masked(item, masker) for key, item in value.items()}
-    if isinstance(value, list):
-        return [_masked(item, masker) for item in value]
-    return masker.mask(value) if isinstance(value, str) else value
 
 
 def _conversation() -> str:

@@ -122,6 +122,14 @@ class Masker:
                 return text
             text = masked
 
+    def mask_all(self, value: object) -> object:
+        """Every text in a JSON document, but for its keys."""
+        if isinstance(value, dict):
+            return {key: self.mask_all(item) for key, item in value.items()}
+        if isinstance(value, list):
+            return [self.mask_all(item) for item in value]
+        return self.mask(value) if isinstance(value, str) else value
+
     def mask_known(self, text: str) -> str:
         """Only the values that are known, and not what merely looks like a credential."""
         return _cover(text, self._spans(text))
@@ -172,7 +180,7 @@ def _credentials(text: str) -> Iterator[tuple[str, Span]]:
     for found in _PRIVATE_KEY.finditer(text):
         yield "private key", found.span()
     for found in _URL_PASSWORD.finditer(text):
-        if found["secret"] != found["user"] and not _is_stand_in(found["secret"]):
+        if found["secret"] != found["user"] and not is_stand_in(found["secret"]):
             yield "password in a URL", found.span("secret")
     for found in _AUTHORIZATION.finditer(text):
         if _looks_real(found["secret"]):
@@ -183,13 +191,13 @@ def _credentials(text: str) -> Iterator[tuple[str, Span]]:
             yield "password or key", found.span(group)
 
 
-def _is_stand_in(value: str) -> bool:
+def is_stand_in(value: str) -> bool:
     return bool(len(value) < 4 or _PLACEHOLDER.search(value) or _TRIVIAL.fullmatch(value))
 
 
 def _looks_real(value: str) -> bool:
     """Tells `hunter2!` from the names, paths and words that code assigns to a `token`."""
-    if _is_stand_in(value) or "://" in value or value.startswith(("./", "../", "~/")):
+    if is_stand_in(value) or "://" in value or value.startswith(("./", "../", "~/")):
         return False
     has_letter = any(map(str.isalpha, value))
     scrambled = len(re.findall(r"[a-z][A-Z]", value)) > max(3, len(value) / 5)
@@ -232,7 +240,7 @@ def _spellings(name: str, value: str) -> set[str]:
     if harmless or len(value) < 6 or value in MASK or _TRIVIAL.fullmatch(value):
         return set()
     # A reference to another variable, or `changeme` and its kind.
-    if re.fullmatch(r"\$\{?[A-Z_]+\}?|\W+|[a-z]+", value) and _is_stand_in(value):
+    if re.fullmatch(r"\$\{?[A-Z_]+\}?|\W+|[a-z]+", value) and is_stand_in(value):
         return set()
     if not _SECRET_NAME.search(name) and re.fullmatch(r"[A-Za-z][a-z]{,11}|[\d.]{,9}", value):
         return set()

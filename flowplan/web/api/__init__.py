@@ -1,0 +1,20 @@
+"""The HTTP API: `routes` go under /api, and `lifespan` keeps its events coming."""
+
+from starlette.requests import Request
+from starlette.responses import JSONResponse
+from starlette.routing import Route
+
+from flowplan.web.api import events, runs, server
+from flowplan.web.api.live import lifespan
+from flowplan.web.api.openapi import describe
+
+__all__ = ["lifespan", "routes"]
+
+_OPERATIONS = [*server.api, *runs.api, *events.api]
+
+
+def _description(request: Request) -> JSONResponse:
+    return JSONResponse(describe(_OPERATIONS))
+
+
+routes = [Route("/openapi.json", _description), *(one.route for one in _OPERATIONS)]

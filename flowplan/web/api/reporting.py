@@ -1,0 +1,113 @@
+"""What a change meant: the runs that spoke or ended, and the states that moved."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+from typing import Any
+
+from flowplan.board import card_plans, deck_states, overview
+from flowplan.board.store import Store
+from flowplan.documents import features
+from flowplan.ladder import glance, proofs, status
+from flowplan.project.errors import Exit, FlowError, NotFound
+from flowplan.project.layout import Project
+from flowplan.shell.history import History, Record
+from flowplan.web import launching
+
+Event = tuple[str, dict[str, Any]]
+
+MOST_BYTES = 16_000  # Of output in one event. The rest is in the run's record.
+
+
+class Runs:
+    def __init__(self, project: Project) -> None:
+        self._project, self._history = project, History(project)
+        self._newest = self._last_id()
+        running = self._history.find(-1, status="running")
+        self._sent = {record.id: len(self._output(record.id)) for record in running}
+        self._cards: dict[str, str | None] = {}
+
+    def events(self) -> Iterator[Event]:
+        earlier, self._newest = self._newest, self._last_id()
+        self._sent |= dict.fromkeys(range(earlier + 1, self._newest + 1), 0)
+        for number in list(self._sent):
+            sent = self._sent.pop(number)
+            with suppress(NotFound):  # It was pruned.
+                if (record := self._history.get(number)).source in (launching.SOURCE, "agent"):
+                    yield from self._of(record, sent)
+
+    def _of(self, record: Record, sent: int) -> Iterator[Event]:
+        output = self._output(record.id)
+        about = {"run": record.id, "feature": record.feature, "card_id": self._card(record.feature)}
+        if new := output[sent:]:
+            text, skipped = new[-MOST_BYTES:].decode(errors="ignore"), max(0, len(new) - MOST_BYTES)
+            yield "bot:output", about | {"source": record.source, "text": text, "skipped": skipped}
+        if record.status == "running":
+            self._sent[record.id] = len(output)
+        elif record.source == launching.SOURCE:
+            yield "bot:done", about | {"status": record.status, "code": record.code}
+            if record.status == "failed" and record.code != Exit.PAUSED:
+                last = output[-1000:].decode(errors="ignore").strip().splitlines()[-2:]
+                message = "\n".join([f"{record.label} failed.", *last])
+                yield "error", about | {"code": record.code, "message": message}
+
+    def _card(self, run: str) -> str | None:
+        if run.startswith(features.CARD) and run not in self._cards:
+            cards = deck_states.cards(Store(self._project).read(fetch=False).board)
+            self._cards[run] = next((c.id for c in cards if card_plans.run_name(c) == run), None)
+        return self._cards.get(run)
+
+    def _last_id(self) -> int:
+        return max((record.id for record in self._history.find(1)), default=0)
+
+    def _output(self, number: int) -> bytes:
+        return b"".join(self._history.read(number, follow=False))
+
+
+class States:
+    """The state of each card and feature, and each phase's status, as last seen."""
+
+    def __init__(self, project: Project) -> None:
+        self._project = project
+        self._worked_out: dict[str, tuple[object, str]] = {}
+        self._moving: set[str] = set()
+        self._at: dict[str, float] = {}
+        self._last = self._look()
+
+    def events(self) -> Iterator[Event]:
+        before, found = self._last, self._look()
+        # Phases are looked at only while they move, so the others stay as they were.
+        self._last = {key: was for key, was in before.items() if key[0] == "phase"} | found
+        for key in before | found:
+            (kind, name, phase), now = key, self._last.get(key)
+            was = before.get(key, "pending" if phase else None)
+            if now != was:
+                who = {"card_id": name} if kind == "card" else {"feature": name}
+                who |= {"phase": phase} if phase else {}
+                yield "state:change", {"kind": kind, **who, "from": was, "state": now}
+
+    def _look(self) -> dict[tuple[str, str, str], str]:
+        found = {("card", key, ""): state for key, state in self._cards()}
+        earlier, self._moving = self._moving, set()
+        for line in glance.everything(self._project):
+            name = line.feature
+            found["feature", name, ""] = line.state
+            if line.driven or line.phases[1]:
+                self._moving.add(name)
+            # Once more after it has stopped. A quick run may also have come and gone unseen.
+            if name in self._moving or name in earlier or self._at.get(name, line.at) != line.at:
+                with suppress(FlowError):  # Its plan cannot be read.
+                    for phase in status.of_feature(proofs.standing(self._project, name))["phases"]:
+                        found["phase", name, phase["id"]] = phase["status"]
+            self._at[name] = line.at
+        return found
+
+    def _cards(self) -> Iterator[tuple[str, str]]:
+        """A state takes reading the card, so only those that the board shows as changed are."""
+        board = overview.look(store := Store(self._project))[1].board
+        playing = deck_states.playing(store, board)
+        for card in deck_states.cards(board):
+            marks = card.outside, card.updated, board.column(card), (played := card.id in playing)
+            if card.id not in self._worked_out or self._worked_out[card.id][0] != marks:
+                state = deck_states.state(store, board, card, played=played)
+                self._worked_out[card.id] = marks, state
+            yield card.id, self._worked_out[card.id][1]
