@@ -25,6 +25,8 @@ from pathlib import Path
 
 import psutil
 
+from tests.support.needs import need
+
 PROGRAM = Path(importlib.util.find_spec("claude_agent_sdk").origin).parent / "_bundled" / "claude"
 PATIENCE = 120  # Seconds. Only a failing test waits this long.
 _KEY = "dummy-key-for-the-scripted-model"
