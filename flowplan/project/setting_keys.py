@@ -18,7 +18,7 @@ from pydantic import (
 
 from flowplan.project.secrets import find_credentials
 
-COMMANDS = ("agent", "setup", "lint", "build", "test", "coverage")
+COMMANDS = ("agent", "setup", "lint", "build", "test", "coverage", "dev")
 NOT_BUILT = ("temporal_address",)
 LISTS = ("worktree_links", "learn_ignore")
 

@@ -1,4 +1,4 @@
-"""Finds a project's set-up, lint, build, test and coverage commands. It runs nothing."""
+"""Finds a project's set-up, lint, build, test, coverage and dev commands. It runs nothing."""
 
 import itertools
 import json
@@ -45,6 +45,13 @@ def find_coverage(root: Path, test: str = "") -> str:
     found = [_python_coverage(root, own), _node_coverage(root, own)]
     found.append(rust * (root / "Cargo.toml").is_file())
     return " && ".join(filter(None, found))
+
+
+def find_dev_script(root: Path) -> str:
+    """The package script that starts the app."""
+    scripts = _scripts(_package(root))
+    name = next((name for name in ("dev", "start") if name in scripts), "")
+    return name and f"{node_manager(root)[0]} run {name}"
 
 
 def _python_coverage(root: Path, own: str) -> str:

@@ -57,6 +57,12 @@ def let_live() -> None:
                 watcher.wait()
 
 
+def end_all() -> None:
+    """End now what the watchers would end a moment after this process."""
+    for mine in list(_watchers):
+        end_marked(mine)
+
+
 def end_marked(mark: str) -> None:
     """Kill every process whose mark starts with `mark`, with its descendants."""
     import psutil

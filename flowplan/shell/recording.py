@@ -35,6 +35,8 @@ class Caller:
     stop: threading.Event = field(default_factory=threading.Event)  # Set it to end the work.
     # Set before `stop` when the terminal has itself told the commands that read it.
     ctrl_c: threading.Event = field(default_factory=threading.Event)
+    # Takes whole lines in the record's place, to `keep` later. After "" it must hold none back.
+    divert: "Callable[[Recording, str], None] | None" = None
 
 
 class Recording:
@@ -45,6 +47,7 @@ class Recording:
         self.caller = caller
         self.masker = masker  # Tell it of any secret that the commands are given.
         self.code: int | None = None  # Whoever records sets this. Only 0 reads as completed.
+        self.path = Path(file.name)  # Where the output is, until the record ends.
         self._file = file
         self._tail = bytearray()
         self._writing = threading.Lock()
@@ -74,6 +77,8 @@ class Recording:
             del self._tail[: -2 * TAIL_BYTES]
 
     def close(self) -> None:
+        if self.caller.divert:
+            self.caller.divert(self, "")
         # Masked before the last cut, which could otherwise leave half a secret.
         end = _encoded(self.masker.mask(self._tail.decode(errors="surrogateescape")))
         self._file.write(end[-TAIL_BYTES:])
@@ -102,7 +107,7 @@ class Stream:
             lines = "".join(f"{self._prefix}{line}\n" for line in lines.splitlines())
             self._echo(lines)
         if lines:
-            self._log.keep(lines)
+            (self._log.caller.divert or Recording.keep)(self._log, lines)
 
     def close(self) -> None:
         self.write(b"", last=True)
