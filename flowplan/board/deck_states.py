@@ -46,7 +46,7 @@ def state(store: Store, board: Draft, card: Card, *, played: bool) -> State:
     column = board.column(card)
     if column == "review" or card.blocked_for.startswith(questions.ASKS):
         return "human-pending"
-    items = todo.parse(text_of(store, card)).items
+    items = _items(store, card)
     asked = [item for item in items if item.section == todo.HUMAN]
     if column != "done" and any(item.section == todo.BOT and not item.done for item in items):
         return "idle"
@@ -82,8 +82,8 @@ def _refusal(repo: Repo, path: str, message: str) -> str:
     return ((err or out).strip()[-400:] or "a git hook refused it.") if code else ""
 
 
-def text_of(store: Store, card: Card) -> str:
+def _items(store: Store, card: Card) -> list[todo.Item]:
     try:
-        return views.text_of(store, card)
+        return todo.parse(views.text_of(store, card)).items
     except (FlowError, OSError):  # The board's notices say what is wrong with the file.
-        return ""
+        return []

@@ -4,13 +4,13 @@ from starlette.requests import Request
 from starlette.responses import JSONResponse
 from starlette.routing import Route
 
-from flowplan.web.api import events, runs, server
+from flowplan.web.api import cards, events, features, runs, server
 from flowplan.web.api.live import lifespan
 from flowplan.web.api.openapi import describe
 
 __all__ = ["lifespan", "routes"]
 
-_OPERATIONS = [*server.api, *runs.api, *events.api]
+_OPERATIONS = [*server.api, *cards.api, *features.api, *runs.api, *events.api]
 
 
 def _description(request: Request) -> JSONResponse:

@@ -3,12 +3,14 @@
 import asyncio
 import json
 import os
+import re
 from collections import deque
 from collections.abc import AsyncIterator, Container, Mapping
 
 from flowplan.web.api.watching import TOPICS
 
 KEPT = 1000
+_NUMBER = re.compile(r"[0-9]{1,18}")
 
 
 class Feed:
@@ -53,4 +55,4 @@ class Feed:
 
     def _number(self, event_id: str) -> int:
         server, _, number = event_id.partition("-")
-        return int(number) if server == self._server and number.isdecimal() else -1
+        return int(number) if server == self._server and _NUMBER.fullmatch(number) else -1

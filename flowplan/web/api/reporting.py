@@ -1,5 +1,6 @@
 """What a change meant: the runs that spoke or ended, and the states that moved."""
 
+import signal
 from collections.abc import Iterator
 from contextlib import suppress
 from typing import Any
@@ -7,6 +8,8 @@ from typing import Any
 from flowplan.board import card_plans, deck_states, overview
 from flowplan.board.store import Store
 from flowplan.documents import features
+from flowplan.executor import ownership
+from flowplan.executor.run import Run
 from flowplan.ladder import glance, proofs, status
 from flowplan.project.errors import Exit, FlowError, NotFound
 from flowplan.project.layout import Project
@@ -16,6 +19,7 @@ from flowplan.web import launching
 Event = tuple[str, dict[str, Any]]
 
 MOST_BYTES = 16_000  # Of output in one event. The rest is in the run's record.
+_KILLED = 128 + signal.SIGKILL
 
 
 class Runs:
@@ -45,10 +49,18 @@ class Runs:
             self._sent[record.id] = len(output)
         elif record.source == launching.SOURCE:
             yield "bot:done", about | {"status": record.status, "code": record.code}
-            if record.status == "failed" and record.code != Exit.PAUSED:
+            if record.status == "failed" and not self._was_meant(record):
                 last = output[-1000:].decode(errors="ignore").strip().splitlines()[-2:]
                 message = "\n".join([f"{record.label} failed.", *last])
                 yield "error", about | {"code": record.code, "message": message}
+
+    def _was_meant(self, record: Record) -> bool:
+        """It paused for a person, or one stopped it."""
+        run = Run(self._project, record.feature)
+        if record.code == _KILLED and record.feature and run.folder.exists():
+            with run.lock("owner"):  # Whoever cancels holds this until that is on record.
+                return ownership.was_cancelled(run)
+        return record.code in (Exit.PAUSED, 128 + signal.SIGINT)
 
     def _card(self, run: str) -> str | None:
         if run.startswith(features.CARD) and run not in self._cards:
@@ -87,18 +99,16 @@ class States:
 
     def _look(self) -> dict[tuple[str, str, str], str]:
         found = {("card", key, ""): state for key, state in self._cards()}
-        earlier, self._moving = self._moving, set()
-        for line in glance.everything(self._project):
-            name = line.feature
-            found["feature", name, ""] = line.state
-            if line.driven or line.phases[1]:
-                self._moving.add(name)
-            # Once more after it has stopped. A quick run may also have come and gone unseen.
-            if name in self._moving or name in earlier or self._at.get(name, line.at) != line.at:
-                with suppress(FlowError):  # Its plan cannot be read.
-                    for phase in status.of_feature(proofs.standing(self._project, name))["phases"]:
-                        found["phase", name, phase["id"]] = phase["status"]
-            self._at[name] = line.at
+        lines = glance.everything(self._project)
+        found |= {("feature", line.feature, ""): line.state for line in lines}
+        # Once more after a run has stopped. A quick one may also have come and gone unseen.
+        due = self._moving | {g.feature for g in lines if self._at.get(g.feature, g.at) != g.at}
+        self._moving = {line.feature for line in lines if line.driven or line.phases[1]}
+        self._at = {line.feature: line.at for line in lines}
+        for name in sorted(due | self._moving):
+            with suppress(FlowError):  # Its plan cannot be read.
+                for phase in status.of_feature(proofs.standing(self._project, name))["phases"]:
+                    found["phase", name, phase["id"]] = phase["status"]
         return found
 
     def _cards(self) -> Iterator[tuple[str, str]]:

@@ -34,6 +34,7 @@ _FLOW = {
     r"STATE\.md": "",
     r"\.flowconfig|$": "settings knowledge features board",
     r"(discovery|plans|reviewed-code|archive)(/|$)|\.rounds\.jsonl": "features board knowledge",
+    r"debug/": "debug knowledge",
     r"": "knowledge",
 }
 _STATE = {
