@@ -97,11 +97,17 @@ class Table(Ladder):
         return self.play(job)
 
     def answer(
-        self, text: str | None, yes: bool, message: str, phase: str | None, branch: str | None
+        self,
+        text: str | None,
+        yes: bool,
+        message: str,
+        phase: str | None,
+        branch: str | None,
+        seen: str | None = None,
     ) -> None:
-        job = self._job_of(text) if yes else None
+        job = self._job_of(text) if yes and seen is None else None
         if not job or proofs.standing(self.project, str(text)).asks:
-            return super().answer(text, yes, message, phase, branch)
+            return super().answer(text, yes, message, phase, branch, seen)
         ownership.refuse_agents(self.project, "approve or reject")
         job.hint = message
         self.carry(job, approving=True)

@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from flowplan.cli.options import Feature, Json, Yes
+from flowplan.cli.options import Feature, Json, Seen, Yes
 from flowplan.cli.session import climb
 
 app = typer.Typer()
@@ -24,11 +24,14 @@ def approve(
     message: Message = "",
     phase: Phase = None,
     branch: Branch = None,
+    seen: Seen = None,
     yes: Yes = False,
     as_json: Json = False,
 ) -> int:
     """Show what waits for a person, say yes to it, and carry on."""
-    return climb(lambda ladder: ladder.answer(feature, True, message, phase, branch), as_json, yes)
+    return climb(
+        lambda ladder: ladder.answer(feature, True, message, phase, branch, seen), as_json, yes
+    )
 
 
 @app.command()
@@ -36,19 +39,32 @@ def reject(
     feature: Feature = None,
     message: Message = "",
     phase: Phase = None,
+    seen: Seen = None,
     yes: Yes = False,
     as_json: Json = False,
 ) -> int:
     """Say no to what waits. With a message, a plan goes back for its next version."""
-    return climb(lambda ladder: ladder.answer(feature, False, message, phase, None), as_json, yes)
+    return climb(
+        lambda ladder: ladder.answer(feature, False, message, phase, None, seen), as_json, yes
+    )
 
 
 @app.command()
 def publish(
-    feature: Feature = None, branch: Branch = None, yes: Yes = False, as_json: Json = False
+    feature: Feature = None,
+    branch: Branch = None,
+    seen: Seen = None,
+    yes: Yes = False,
+    as_json: Json = False,
 ) -> int:
     """Push a delivered feature. With pr=true, open its pull request too."""
-    return climb(lambda ladder: ladder.publish_feature(feature, branch), as_json, yes)
+    return climb(lambda ladder: ladder.publish_feature(feature, branch, seen), as_json, yes)
+
+
+@app.command()
+def cancel(feature: Feature = None, as_json: Json = False) -> int:
+    """Stop whatever is working on a feature. All work is kept, and it can be resumed."""
+    return climb(lambda ladder: ladder.cancel(feature), as_json)
 
 
 @app.command()

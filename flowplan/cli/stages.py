@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from flowplan.cli.options import Feature, Json, Yes
+from flowplan.cli.options import Feature, Json, Seen, Yes
 from flowplan.cli.session import climb
 from flowplan.project.errors import BadInput
 
@@ -68,6 +68,7 @@ def review_code(
     ] = None,
     fix: Annotated[bool, typer.Option("--fix", help="Repair findings as a small run.")] = False,
     dismiss: Annotated[bool, typer.Option("--dismiss", help="Close findings for good.")] = False,
+    seen: Seen = None,
     yes: Yes = False,
     as_json: Json = False,
 ) -> int:
@@ -78,7 +79,7 @@ def review_code(
     if dismiss:
         return climb(lambda ladder: ladder.dismiss(words), as_json)
     if fix:
-        return climb(lambda ladder: ladder.fix(words), as_json, yes)
+        return climb(lambda ladder: ladder.fix(words, seen), as_json, yes)
     return climb(lambda ladder: ladder.review(" ".join(words), scope), as_json, yes)
 
 

@@ -4,12 +4,15 @@ The owner is a process: the terminal's coordinator, or Claude Code itself, whose
 """
 
 import os
+import signal
+import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import Any
 
 from flowplan.executor.run import Run
-from flowplan.project.errors import Conflict, FlowError, Refused
+from flowplan.project.errors import Conflict, FlowError, NotFound, Refused
 from flowplan.project.files import read_json, remove_temporary_folders, write_json
 from flowplan.project.layout import Project
 from flowplan.shell import orphans
@@ -18,6 +21,7 @@ AGENT = "FLOWPLAN_AGENT"  # In every agent's and check's environment: the projec
 # On the MCP server, which works for all of a user's projects: that user's home folder. So a test
 # suite that it runs can still drive flowplan, in a home of its own.
 AGENT_OF_USER = "FLOWPLAN_AGENT_OF_USER"
+_GRACE = 2  # Seconds that a cancelled driver has to stop by itself.
 
 
 def claim(run: Run, pid: int) -> None:
@@ -31,7 +35,8 @@ def claim(run: Run, pid: int) -> None:
             orphans.settle(dead := _token_of(run))
             if not _token(_pid(dead)):  # Else the id, and such folders, are a new process's.
                 remove_temporary_folders(_pid(dead))
-        write_json(run.folder / "owner.json", {"token": _token(pid)})
+        # Only a process that claims for itself is flowplan's, and so may be cancelled.
+        write_json(run.folder / "owner.json", {"token": _token(pid), "ours": pid == os.getpid()})
     act_for(run)
 
 
@@ -71,6 +76,38 @@ def was_killed(run: Run) -> bool:
     return bool(owner) and not _alive(owner)
 
 
+def cancel(run: Run) -> None:
+    """Stop the driver as Ctrl-C would, and end its agents. The next owner finds all their work."""
+    import psutil
+
+    with run.lock("owner"):
+        owner = _owner(run)
+        if not (token := owner.get("token")) or not _alive(token):
+            raise NotFound(f"Nothing is working on {run.feature}, so there is nothing to cancel.")
+        if not owner.get("ours") or _pid(token) == os.getpid():
+            raise Refused(
+                f"{run.feature} is being worked on inside another program, such as Claude Code "
+                f"(process {_pid(token)}).\nStop it there, with Esc or by quitting. "
+                "All work is kept."
+            )
+        for ending in (signal.SIGINT, signal.SIGKILL):
+            with suppress(psutil.Error):
+                driver = psutil.Process(_pid(token))  # It signals no later holder of the id.
+                if _alive(token):
+                    driver.send_signal(ending)
+            deadline = time.monotonic() + _GRACE
+            while _alive(token) and time.monotonic() < deadline:
+                time.sleep(0.02)
+        if _alive(token):
+            raise Conflict(f"Process {_pid(token)} did not stop. End it yourself, as its user.")
+        orphans.settle(token)
+        write_json(run.folder / "owner.json", owner | {"cancelled": True})
+
+
+def was_cancelled(run: Run) -> bool:
+    return bool(_owner(run).get("cancelled"))
+
+
 def refuse_agents(project: Project, action: str) -> None:
     """Approvals and settings are a person's."""
     import psutil
@@ -89,8 +126,12 @@ def refuse_agents(project: Project, action: str) -> None:
         )
 
 
+def _owner(run: Run) -> dict[str, Any]:
+    return read_json(run.folder / "owner.json")
+
+
 def _token_of(run: Run) -> str:
-    return str(read_json(run.folder / "owner.json").get("token", ""))
+    return str(_owner(run).get("token", ""))
 
 
 def _token(pid: int) -> str:

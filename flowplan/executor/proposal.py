@@ -104,30 +104,29 @@ class Proposal:
     def _import_warnings(self) -> list[Problem]:
         return import_warnings(self.run.project, self.plan) if self.plan_file else []
 
-    def text(self) -> str:
-        return self._text([f"line {one.line}: {one.message}" for one in self._import_warnings])
+    def text(self, *, advised: bool = True) -> str:
+        """Advice takes the code map, which may have to be made first."""
+        warnings = self._import_warnings if advised else []
+        advice = [f"line {one.line}: {one.message}" for one in warnings]
+        return mask(render("approval", p=self, advice=advice, **self.terms()), self.run.project)
 
-    def _text(self, advice: list[str]) -> str:
+    def terms(self) -> dict[str, Any]:
+        """The order of work, what runs besides the plan's checks, and how the result arrives."""
         commands = self.settings.commands
         began = None if self.fresh else self.run.state
-        shown = render(
-            "approval",
-            p=self,
-            advice=advice,
-            here=began.here if began else self.settings.worktree_start == "here" and not self.apart,
-            commit=began.commit if began else self.settings.commit,
-            waves=[
-                [self.plan.phase(phase_id) for phase_id in wave] for wave in waves.waves(self.plan)
-            ],
-            final={name: commands.get(name) for name in FINAL_COMMANDS},
-            setup=commands.get("setup"),
-            agent=commands.get("agent") if self.settings.provider == "command" else None,
-        )
-        return mask(shown, self.run.project)
+        apart = self.settings.worktree_start != "here" or self.apart
+        return {
+            "here": began.here if began else not apart,
+            "commit": began.commit if began else self.settings.commit,
+            "waves": [[self.plan.phase(key) for key in wave] for wave in waves.waves(self.plan)],
+            "final": {name: commands.get(name) for name in FINAL_COMMANDS},
+            "setup": commands.get("setup"),
+            "agent": commands.get("agent") if self.settings.provider == "command" else None,
+        }
 
     def digest(self) -> str:
         """Changes if anything that was shown does, except advice from the code map."""
-        shown = [self.plan_text, self.settings.flat(), self._text([])]
+        shown = [self.plan_text, self.settings.flat(), self.text(advised=False)]
         return features.fingerprint(json.dumps(shown))
 
     def as_json(self) -> dict[str, Any]:

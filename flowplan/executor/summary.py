@@ -15,10 +15,10 @@ from flowplan.shell.runner import tail
 
 def phase_rows(run: Run, state: RunState | None = None) -> list[dict[str, Any]]:
     """Of the feature's latest run, unless another is given."""
-    return _rows(run, state or run.state)[:-1]
+    return rows_of(run, state or run.state)[:-1]
 
 
-def _rows(run: Run, state: RunState) -> list[dict[str, Any]]:
+def rows_of(run: Run, state: RunState) -> list[dict[str, Any]]:
     with run.reading:
         active = any(progress.active for progress in state.progress.values())
         statuses = rules.statuses(state, active and ownership.is_driven(run))
@@ -49,6 +49,7 @@ def _row(run: Run, state: RunState, phase_id: str, status: str) -> dict[str, Any
     if status == "failed":
         output = tail(progress.trouble.output, 1500) if progress.trouble else ""
         row |= {"reason": mask(progress.reason, run.project), "output": mask(output, run.project)}
+        row["conflict"] = progress.stuck_in_conflict
         row["blameless"] = progress.blameless
         row["dependents"] = [] if phase_id == FINAL else waves.dependents(state.plan, phase_id)
     if progress.question:
@@ -63,7 +64,7 @@ def _row(run: Run, state: RunState, phase_id: str, status: str) -> dict[str, Any
 
 def summarize(run: Run) -> dict[str, Any]:
     state, step = run.state, run.next()
-    *phases, final = _rows(run, state)
+    *phases, final = rows_of(run, state)
     masked = {
         name: [mask(text, run.project) for text in texts]
         for name, texts in (("handed_back", state.handed_back), ("denied", state.denied))

@@ -1,7 +1,8 @@
 """What waits for a person, and recording their answer."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
+from flowplan.documents.features import fingerprint
 from flowplan.executor import ownership, paperwork, trust
 from flowplan.executor.proposal import Proposal
 from flowplan.executor.state import Question
@@ -9,11 +10,12 @@ from flowplan.ladder import authoring, executing, notes, proofs, publishing
 from flowplan.ladder.assignment import Assignment
 from flowplan.ladder.proofs import Standing
 from flowplan.ladder.publishing import Publication
-from flowplan.project.errors import BadInput
+from flowplan.project.errors import BadInput, Conflict
 from flowplan.project.layout import Project
 from flowplan.project.secrets import mask
 from flowplan.project.settings import load_settings
 
+CHANGED = "This has changed since it was shown, so nothing was answered. Look at it again."
 _LABELS = {"manual": "has a task for you", "blocked": "asks", "command": "wants to run"}
 
 
@@ -57,6 +59,28 @@ class AuthorQuestion:
 Waiting = PhaseQuestions | AuthorQuestion | Proposal | Publication
 
 
+def digest(asked: Waiting | dict[str, object]) -> str:
+    """Names what a person is shown, so that their answer cannot be taken for anything else."""
+    match asked:
+        case Proposal():  # A round of fixes has no text, only a plan.
+            return fingerprint(asked.digest() + repr(asked.plan))
+        case Publication():
+            return asked.digest()
+        case PhaseQuestions():
+            state = asked.one.run.state
+            asking = [(key, q, state.progress[key].turns) for key, q in asked.questions.items()]
+            return fingerprint(repr((state.id, asking)))
+    return fingerprint(asked.text() if isinstance(asked, AuthorQuestion) else repr(asked))
+
+
+def require_seen(asked: Waiting | dict[str, object], seen: str) -> None:
+    if digest(asked) == seen:
+        return
+    if isinstance(asked, Publication) and notes.read(asked.one.run).get("publishing"):
+        publishing.pause(replace(asked, asked_for=None))  # So that it is shown as it now stands.
+    raise Conflict(CHANGED)
+
+
 def waiting_feature(project: Project, text: str | None) -> Standing | None:
     """The feature named, or else the one that something waits in."""
     if text:
@@ -91,3 +115,9 @@ def waiting(one: Standing, phase: str | None = None, branch: str | None = None) 
 
 def pulled_settings(project: Project) -> dict[str, object]:
     return trust.unconfirmed(project, load_settings(project))
+
+
+def confirm_pulled(project: Project, seen: str) -> None:
+    ownership.refuse_agents(project, "confirm settings")
+    require_seen(pulled := pulled_settings(project), seen)
+    trust.confirm(project, pulled)

@@ -9,6 +9,7 @@ from flowplan.documents.findings import Finding
 from flowplan.documents.plan import Phase, Plan, Task
 from flowplan.executor import closing, ownership
 from flowplan.executor.proposal import Proposal, changed_settings, propose
+from flowplan.executor.run import Run
 from flowplan.ladder import notes, proofs
 from flowplan.ladder.proofs import Standing
 from flowplan.project.errors import BadInput, Conflict, NotFound, Paused
@@ -49,6 +50,26 @@ def abandon(one: Standing) -> dict[str, Any]:
     kept = "".join(f"\n  {ref}" for ref in refs if not ref.endswith(("/seen", "/base")))
     text = f"{one.feature} is abandoned." + (f" Its work is kept in:{kept}" if kept else "")
     return {"feature": one.feature, "refs": refs, "message": text}
+
+
+def being_worked_on(project: Project, text: str | None) -> Standing:
+    """The feature named, or else the only one that has a driver."""
+    if text:
+        return proofs.named(project, text)
+    runs = (Run(project, path.parent.name) for path in project.state.glob("features/*/owner.json"))
+    names = sorted(run.feature for run in runs if ownership.is_driven(run))
+    if len(names) > 1:
+        raise BadInput(f"Several are being worked on: {', '.join(names)}. Name one.")
+    if not names:
+        raise NotFound("Nothing is being worked on, so there is nothing to cancel.")
+    return proofs.standing(project, names[0])
+
+
+def cancel(one: Standing) -> dict[str, Any]:
+    ownership.refuse_agents(one.project, "cancel a run")
+    ownership.cancel(one.run)
+    text = f"{one.feature} is stopped. All work is kept: the command that began it carries on."
+    return {"feature": one.feature, "cancelled": True, "message": text}
 
 
 def undo(one: Standing) -> dict[str, Any]:

@@ -8,8 +8,8 @@ from flowplan.project.files import read_json, write_json
 # request     what the user asked for; it also tells a repeated request from a new one
 # chain       autopilot is carrying the feature
 # writing     the assignment that is out with an agent, and `question` if that agent is blocked
-# publishing  publishing has paused; `branches`, `risk` and `declined` hold what was decided, and
-#             `sent`, `published`, `settled` and `own_pull` what was done
+# publishing  publishing has paused, on `paused_on`; `branches`, `risk` and `declined` hold what was
+#             decided, and `sent`, `published`, `settled` and `own_pull` what was done
 
 
 def read(run: Run) -> dict[str, Any]:

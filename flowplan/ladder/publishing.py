@@ -142,6 +142,23 @@ class Publication:
     def text(self) -> str:
         return render("publication", p=self)
 
+    def digest(self) -> str:
+        """Of what would go, and where. A branch named in the approval is the person's word."""
+        url = remotes.url(self.one.run.repo, self.settings.remote)
+        where = (url, replace(self, asked_for=None).branch, self.settings.pr, self.trunk)
+        what = (self.outgoing.commit, self.others, self.risk_key, self.unconfirmed)
+        return features.fingerprint(repr((where, what)))
+
+    def shown(self) -> dict[str, Any]:
+        """What a person decides on. It is kept with a pause, since making it needs the remote."""
+        return self.as_json() | {
+            "seen": self.digest(),
+            "pull_against": self.trunk if self.settings.pr else None,
+            "files": len(self.files),
+            "left_behind": self.left_behind,
+            "unconfirmed": self.unconfirmed,
+        }
+
     def as_json(self) -> dict[str, Any]:
         return {
             "remote": self.settings.remote,
@@ -205,7 +222,7 @@ def decline(one: Standing) -> None:
 
 
 def pause(publication: Publication) -> None:
-    notes.update(publication.one.run, publishing=True)
+    notes.update(publication.one.run, publishing=True, paused_on=publication.shown())
 
 
 def publish(publication: Publication) -> dict[str, Any]:

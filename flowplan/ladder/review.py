@@ -240,7 +240,10 @@ def dismiss(project: Project, words: list[str]) -> list[Finding]:
     one = with_review(project, target)
     if not ids:
         raise BadInput("Say which findings to dismiss, as in: --dismiss F2 F3.")
-    chosen = pick(one, ids)
+    return set_aside(one, pick(one, ids))
+
+
+def set_aside(one: Standing, chosen: list[Finding]) -> list[Finding]:
     for finding in chosen:
         key, facts = features.fingerprint(str(finding)), asdict(replace(finding, body=""))
         record.note(one.run.project, one.feature, "dismissed", key, finding=facts)

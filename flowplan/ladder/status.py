@@ -6,6 +6,7 @@
 import re
 from typing import Any
 
+from flowplan.executor.state import RunState
 from flowplan.ladder import notes, proofs
 from flowplan.ladder.proofs import COMMANDS, STAGES, Standing, open_errands
 from flowplan.project.errors import BadInput
@@ -24,8 +25,8 @@ def of_feature(one: Standing) -> dict[str, Any]:
         "next": one.next,
         "command": next_command(one),
         "proofs": {stage: one.proof(stage)._asdict() for stage in STAGES if not one.is_errand},
-        "phases": _phases(one),
-        "note": _note(one),
+        "phases": phases(one),
+        "note": note(one),
     }
 
 
@@ -73,14 +74,20 @@ def next_command(one: Standing) -> str | None:
     return None if one.due == "done" else f"{COMMANDS[one.due]} {one.feature}"
 
 
-def _phases(one: Standing) -> list[dict[str, Any]]:
-    runs = [state for state in one.run.history if state.kind == "plan"]
-    runs = one.run.history if one.is_errand else runs
+def shown_run(one: Standing) -> RunState | None:
+    """The run under way, or else the one that delivered the newest plan."""
+    if one.run.unfinished:
+        return one.run.state
+    runs = [state for state in one.run.history if one.is_errand or state.kind == "plan"]
     delivered = one.delivery or (one.is_errand and runs and runs[-1].ending == "closed")
-    if one.run.unfinished or (delivered and runs and runs[-1].delivered):
+    return runs[-1] if delivered and runs and runs[-1].delivered else None
+
+
+def phases(one: Standing) -> list[dict[str, Any]]:
+    if state := shown_run(one):
         from flowplan.executor.summary import phase_rows
 
-        return phase_rows(one.run, None if one.run.unfinished else runs[-1])
+        return phase_rows(one.run, state)
     last = [e for e in one.entries if e["type"] == "delivered" and e.get("plan")][-1:]
     results = {
         entry["phase"]: entry
@@ -94,7 +101,7 @@ def _phases(one: Standing) -> list[dict[str, Any]]:
     ]
 
 
-def _note(one: Standing) -> str | None:
+def note(one: Standing) -> str | None:
     if one.run.errand and one.run.state.ending in ("abandoned", "undone"):
         return f"It was {one.run.state.ending}."
     if one.plan_fault or not (one.entries or one.run.history):

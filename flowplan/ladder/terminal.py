@@ -97,12 +97,12 @@ class Ladder(Driver):
 
         self.write(pull_review.assign(self.project, url, comment, INLINE_DIFF_BYTES))
 
-    def fix(self, words: list[str]) -> None:
+    def fix(self, words: list[str], seen: str | None = None) -> None:
         target, ids = review.split_ids(words)
         one = review.with_review(self.project, target)
         if findings := review.pick(one, ids):
             proposal, approved = executing.for_fixes(one, findings)
-            self.execute(proposal, Options(), approved)
+            self.execute(proposal, Options(), self._is_as_seen(proposal, seen) or approved)
             self.after_run(one.feature)
         else:
             self.result |= {"feature": one.feature, "findings": []}
@@ -123,10 +123,21 @@ class Ladder(Driver):
         ownership.refuse_agents(self.project, "start autopilot")
         self.auto(chain.start(self.project, text, feature))
 
-    def publish_feature(self, text: str | None, branch: str | None) -> None:
+    def publish_feature(
+        self, text: str | None, branch: str | None, seen: str | None = None
+    ) -> None:
         ownership.refuse_agents(self.project, "publish")
         publication = publishing.prepare(proofs.last_delivered(self.project, text), branch)
-        self.publish(publication, approved=self.yes)
+        self.publish(publication, approved=self._is_as_seen(publication, seen) or self.yes)
+
+    def _is_as_seen(self, asked: answering.Waiting, seen: str | None) -> bool:
+        """Whether a person has said yes to this elsewhere. If they saw something else, it stops."""
+        if seen is not None:
+            answering.require_seen(asked, seen)
+        return seen is not None
+
+    def cancel(self, text: str | None) -> None:
+        self._report(executing.cancel(executing.being_worked_on(self.project, text)))
 
     def abandon(self, text: str | None) -> None:
         ownership.refuse_agents(self.project, "abandon a run")
@@ -142,21 +153,28 @@ class Ladder(Driver):
         self.screen.say(str(result["message"]))
 
     def answer(
-        self, text: str | None, yes: bool, message: str, phase: str | None, branch: str | None
+        self,
+        text: str | None,
+        yes: bool,
+        message: str,
+        phase: str | None,
+        branch: str | None,
+        seen: str | None = None,
     ) -> None:
         """Show what waits, record the answer, and carry on from there."""
         ownership.refuse_agents(self.project, "approve or reject")
         one = answering.waiting_feature(self.project, text)
         waiting = one and answering.waiting(one, phase, branch)
         if not (one and waiting):
-            if not (yes and answering.pulled_settings(self.project)):
+            if seen is not None or not (yes and answering.pulled_settings(self.project)):
                 raise NotFound("Nothing is waiting for an answer. See `flowplan status`.")
             self.confirm_settings()
             self.screen.say("The settings are confirmed for this clone.")
             return self._carry_on(one) if one else None
         self.screen.say(waiting.text())
         person, verb = self.screen.person, "approve" if yes else "reject"
-        if not (self.yes or (person and person.confirm(f"{verb.capitalize()} this?"))):
+        given = self._is_as_seen(waiting, seen) or self.yes
+        if not (given or (person and person.confirm(f"{verb.capitalize()} this?"))):
             raise Paused(f"Nothing was answered. To {verb} without being asked, add --yes.")
         self.yes = False  # It answered this question, and no later one.
         self.autopilot = one.chained
