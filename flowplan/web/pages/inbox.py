@@ -1,0 +1,103 @@
+"""One list of all that waits for a person. The open item is answered where it stands."""
+
+from typing import Any
+
+from starlette.responses import PlainTextResponse, Response
+
+from flowplan.board import checklists, claims, decisions, inbox, overview, todo, views
+from flowplan.board.card import Card
+from flowplan.board.draft import Draft
+from flowplan.board.store import Store
+from flowplan.documents.features import fingerprint
+from flowplan.ladder import answering, asks
+from flowplan.project.errors import BadInput, Conflict, FlowError
+from flowplan.project.layout import Project
+from flowplan.project.secrets import Masker
+from flowplan.web import feature_actions, feature_views
+from flowplan.web.routing import Done, Section, Visit
+
+section = Section()
+
+PER_PAGE = 25
+
+
+@section.page("/inbox/count")
+def count(visit: Visit) -> Response:
+    return PlainTextResponse(str(len(inbox.items(visit.project)) or ""))
+
+
+@section.page("/inbox")
+def listing(visit: Visit) -> Response:
+    project, page = visit.project, max(1, visit.number("page", 1))
+    everything, masker = inbox.items(project), Masker(project)
+    rows = everything[(page - 1) * PER_PAGE : page * PER_PAGE]
+    asked = (row for row in rows if f"{row.source}:{row.name}" == visit.query.get("open"))
+    opened = next(asked, rows[0] if rows else None)
+    try:
+        details = _details(project, opened, masker) if opened else {}
+    except FlowError as error:  # One unreadable item must not hide the others.
+        details = {"error": masker.mask(str(error))}
+    return visit.show(
+        "inbox/list.html",
+        rows=[(row, masker.mask(row.title)) for row in rows],
+        opened=opened,
+        details=details,
+        total=len(everything),
+        page=page,
+        has_more=len(everything) > page * PER_PAGE,
+    )
+
+
+def _details(project: Project, item: inbox.Item, masker: Masker) -> dict[str, Any]:
+    if item.source == "feature":
+        return feature_views.situation(feature_actions.find(project, item.name))
+    if item.source == "settings":
+        pulled = answering.pulled_settings(project)
+        return {"pulled": asks.masked(pulled, masker), "seen": answering.digest(pulled)}
+    store = Store(project)
+    card = overview.look(store)[1].board.find(item.name)
+    parsed = todo.parse(text := views.text_of(store, card))
+    return {
+        "card": card,
+        "text": masker.mask(text),
+        "asked": [(one.key, masker.mask(one.text)) for one in parsed.open(todo.HUMAN)],
+        "mine": store.actor.is_named(card.author),
+        "seen": _digest(card),
+    }
+
+
+def _digest(card: Card) -> str:
+    return fingerprint(repr((card.title, card.body, card.progress, card.links)))
+
+
+@section.action("/inbox/settings")
+def confirm_settings(visit: Visit) -> Done:
+    answering.confirm_pulled(visit.project, visit.field("seen"))
+    return Done("The settings are confirmed for this clone.")
+
+
+@section.action("/inbox/verdict")
+def give_verdict(visit: Visit) -> Done:
+    if (verdict := visit.field("verdict")) not in ("approve", "reject"):
+        raise BadInput("The verdict must be approve or reject.")
+    which, yes, words = visit.field("card"), verdict == "approve", visit.field("message")
+
+    def judge(board: Draft) -> None:
+        if _digest(card := board.find(which)) != visit.field("seen"):
+            raise Conflict(answering.CHANGED)
+        if card.kind == "decision":
+            decisions.decide(board, card.id, yes, words)
+        elif yes:
+            claims.close(board, card.id, words.strip() or "Reviewed and accepted.")
+        else:
+            claims.reopen(board, card.id, words)
+
+    Store(visit.project).write(judge)
+    return Done("Approved." if yes else "Sent back.")
+
+
+@section.action("/inbox/tick")
+def tick(visit: Visit) -> Done:
+    store, note = Store(visit.project), visit.field("message")
+    checklists.check(store, visit.field("card"), [visit.field("item")], note=note)
+    return Done("Ticked.")
