@@ -44,7 +44,7 @@ def append(store: Store, which: str, text: str) -> views.Data:
 def check(
     store: Store, which: str, wanted: Sequence[str], *, done: bool = True, note: str = ""
 ) -> views.Data:
-    """Each of `wanted` is an item's number, or some of its words."""
+    """Each of `wanted` is an item's key or number, or some of its words."""
     board = store.read().board
     # By their keys from here on, so that an item added meanwhile cannot take the tick.
     listed = todo.parse(views.text_of(store, board.find(which))).items
@@ -65,6 +65,8 @@ def _with_item(body: str, text: str) -> str:
 
 
 def _pick(items: list[todo.Item], text: str) -> todo.Item:
+    if keyed := [item for item in items if item.key == text]:
+        return keyed[0]
     words = " ".join(text.casefold().split())
     if words.isdecimal():
         found = [item for number, item in enumerate(items, 1) if str(number) == words]

@@ -28,7 +28,7 @@ def claim(
 
     The cards in `along` are being taken too, and so do not block this one.
     """
-    card = _task(board, which)
+    card = task_of(board, which)
     held = card.holder(board.now)
     if held and not card.is_claimed_by(board.actor):
         place = ", from another checkout" if held["actor"] == board.actor.name else ""
@@ -134,7 +134,7 @@ def close(
     links: dict[str, str] | None = None,
 ) -> None:
     """By its holder; or by anyone, from Review. `settled` defaults to all of a file's items."""
-    card, summary = _task(board, which), required(summary, "The summary")
+    card, summary = task_of(board, which), required(summary, "The summary")
     if card.progress == "done":
         raise Conflict(f"{card.name} is closed already. `flowplan board show` says by whom.")
     if card.progress != "review" or token:
@@ -153,7 +153,7 @@ def review(
     settled: Sequence[str] | None = None,
     links: dict[str, str] | None = None,
 ) -> None:
-    card, text, reviewer = _task(board, which), bounded(text), one_line(reviewer, "name")
+    card, text, reviewer = task_of(board, which), bounded(text), one_line(reviewer, "name")
     _require_held(board, card, token)
     waiting = replace(_ended(card, settled, links), state="review", reviewer=reviewer)
     named = [handle(reviewer)] * bool(reviewer) + mentions(text)
@@ -165,7 +165,7 @@ def reopen(board: Draft, which: str, reason: str = "", item: str = "") -> None:
 
     A body whose BOT items are all ticked gets `item`, or else the reason, as its next one.
     """
-    card = _task(board, which)
+    card = task_of(board, which)
     if card.state == "open" and FEATURE not in card.links:
         step = f"Untick an item in {card.file}" if card.file else "Nothing was changed"
         raise Conflict(f"{card.name} was not closed or put up for review. {step}.")
@@ -192,7 +192,7 @@ def hand_off(
     questions: Sequence[str] = (),
     next_step: str = "",
 ) -> None:
-    card, to = _task(board, which), one_line(required(to, "The name"), "name")
+    card, to = task_of(board, which), one_line(required(to, "The name"), "name")
     _require_held(board, card, "")
     handoff = Handoff(
         by=board.actor.name,
@@ -206,7 +206,7 @@ def hand_off(
     board.put(passed, "handed_off", text=handoff["context"], to=[handle(to)])
 
 
-def _task(board: Draft, which: str) -> Card:
+def task_of(board: Draft, which: str) -> Card:
     card = board.find(which)
     if card.source == FEATURE:
         raise Refused(f"{card.title} is a feature, and moves by its proofs. See `flowplan status`.")

@@ -4,6 +4,7 @@ An operation is a pure function of a draft. It may run several times, on fresher
 raises before it changes anything.
 """
 
+import hashlib
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from datetime import date
@@ -64,6 +65,27 @@ def edit(
     named = [handle(changes["assignee"])] if changes.get("assignee") else []
     if changes:
         board.put(replace(card, **changes), "edited", text=", ".join(told), to=named)
+
+
+def version(text: str) -> str:
+    """Stands for a field's text, however a form has changed its line endings and outer space."""
+    return hashlib.sha256("\n".join(text.strip().splitlines()).encode()).hexdigest()[:16]
+
+
+def revise(board: Draft, which: str, fields: dict[str, str], seen: dict[str, str]) -> None:
+    """An edit from a form, which was filled with the versions in `seen`.
+
+    Only what was retyped is written, and never over what someone else has changed meanwhile.
+    """
+    card = board.find(which)
+    typed = {name: text for name, text in fields.items() if version(text) != seen.get(name)}
+    for name, text in typed.items():
+        if version(getattr(card, name)) not in (seen.get(name), version(text)):
+            raise Conflict(
+                f"The {name} of {card.name} was changed while you edited it. "
+                "Copy your text, and open the card again."
+            )
+    edit(board, card.id, blocked_by=None, **typed)
 
 
 def rewrite(board: Draft, which: str, change: Callable[[str], str], kind: str, text: str) -> None:

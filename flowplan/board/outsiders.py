@@ -14,12 +14,15 @@ from flowplan.project.layout import Project
 def outsiders(project: Project) -> tuple[list[Outside], list[str]]:
     """The cards, and notices about any that cannot be read."""
     files, problems = deck.cards(project)
-    features = [
+    return files + features(project), problems
+
+
+def features(project: Project) -> list[Outside]:
+    return [
         Outside(deck.card_id(project, f"feature:{one.feature}"), FEATURE, one.feature, column)
         for one in proofs.everything(project)
         if (column := _column(one))
     ]
-    return files + features, problems
 
 
 def place(board: Draft, found: list[Outside]) -> list[str]:

@@ -94,10 +94,15 @@ class Store:
                 time.sleep(0.02)
             yield
 
-    def read(self, *, fetch: bool = True) -> View:
-        """With queued writes shown as done. Without `fetch` it waits on no network or writer."""
+    def read(
+        self, *, fetch: bool = True, outside: tuple[list[Outside], list[str]] | None = None
+    ) -> View:
+        """With queued writes shown as done. Without `fetch` it waits on no network or writer.
+
+        `outside` is what `outsiders` gives, for a caller who has it already.
+        """
         link, trouble = self.link, None
-        extra, problems = outsiders.outsiders(self.project)
+        extra, problems = outside or outsiders.outsiders(self.project)
         try:
             with self.lock(READ_PATIENCE if fetch else 0):
                 if fetch:

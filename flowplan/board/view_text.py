@@ -11,6 +11,7 @@ from flowplan.board.views import Data
 from flowplan.project.templates import fenced
 
 MOST_ROWS = 20
+QUEUED = "It is queued until the remote answers."
 _UNITS = (("d", 86400), ("h", 3600), ("min", 60))
 
 
@@ -26,7 +27,7 @@ def notices(view: View) -> list[str]:
 
 
 def did(verb: str, card: Data) -> str:
-    queued = " It is queued until the remote answers." if card["queued"] else ""
+    queued = f" {QUEUED}" if card["queued"] else ""
     return f"{verb} {card['name']}.{queued}"
 
 

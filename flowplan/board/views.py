@@ -97,7 +97,15 @@ def freshness(view: View) -> Data:
     return {name: getattr(view, name) for name in names}
 
 
-def listing(
+def listing(board: Draft, *, archived: bool = False, **filters: Any) -> Data:
+    """Every card that passes the filters, which are those of `tests`, best first."""
+    cards = [card for card in board.cards.values() if card.archived == archived]
+    for passes in tests(board, **filters):
+        cards = list(filter(passes, cards))
+    return {"cards": summaries(board, once(cards))}
+
+
+def tests(
     board: Draft,
     *,
     status: Sequence[str] = (),
@@ -107,9 +115,8 @@ def listing(
     assignee: str = "",
     mine: bool = False,
     overdue: bool = False,
-    archived: bool = False,
-) -> Data:
-    """Every card that passes the filters, best first."""
+) -> list[Callable[[Card], bool]]:
+    """One for each filter that is given."""
     columns, priority = [_column_of(word) for word in status], priority and priority_of(priority)
     filters: list[tuple[object, Callable[[Card], bool]]] = [
         (columns, lambda card: board.column(card) in columns),
@@ -118,12 +125,9 @@ def listing(
         (milestone, lambda card: card.milestone == milestone),
         (assignee, lambda card: _is_assigned(board, card, assignee)),
         (mine, lambda card: _is_mine(board, card)),
-        (overdue, lambda card: _is_overdue(board, card)),
+        (overdue, lambda card: is_overdue(board, card)),
     ]
-    cards = [card for card in board.cards.values() if card.archived == archived]
-    for asked, passes in filters:
-        cards = list(filter(passes, cards)) if asked else cards
-    return {"cards": summaries(board, _once(cards))}
+    return [passes for asked, passes in filters if asked]
 
 
 def search(store: Store, board: Draft, query: str, *, archived: bool = False) -> Data:
@@ -168,14 +172,14 @@ def pull(store: Store, board: Draft) -> Data:
         "handoffs": [summary(board, card) | {"handoff": card.handoff} for card in handed],
         "mine": sorted(summaries(board, mine), key=lambda card: not card["claimed_by"]),
         "mentions": _named(board, reversed(mentions)),
-        "overdue": summaries(board, (card for card in unfinished if _is_overdue(board, card))),
+        "overdue": summaries(board, (card for card in unfinished if is_overdue(board, card))),
         "stale": summaries(board, (card for card in unfinished if _is_stale(board, card))),
         "decisions": pending(board)["decisions"],
     }
 
 
 def status(board: Draft) -> Data:
-    columns = [board.column(card) for card in _once(board.live())]
+    columns = [board.column(card) for card in once(board.live())]
     counts = {name: columns.count(name) for name in COLUMNS}
     active: dict[str, Data] = {}
     for card in board.live():
@@ -280,7 +284,7 @@ def _column_of(word: str) -> str:
     return column
 
 
-def _once(cards: list[Card]) -> list[Card]:
+def once(cards: list[Card]) -> list[Card]:
     """A promoted card stands for its feature, for as long as it follows it."""
     followed = {feature_id(c) for c in cards if FEATURE in c.links and not is_finished(c)}
     return [card for card in cards if card.id not in followed]
@@ -299,7 +303,7 @@ def _is_mine(board: Draft, card: Card) -> bool:
     return bool(card.claim and card.claim["actor"] == me.name) or me.is_named(card.assignee)
 
 
-def _is_overdue(board: Draft, card: Card) -> bool:
+def is_overdue(board: Draft, card: Card) -> bool:
     late = card.due and card.due < date.fromtimestamp(board.now).isoformat()
     return bool(late) and board.column(card) != "done"
 
