@@ -5,15 +5,15 @@ from pathlib import Path
 from flowplan.activity.cost import Row
 from flowplan.activity.transcripts import config_folder
 
-_COUNTS = {
+COUNTS = {
     "requests": "Requests",
     "input_tokens": "Input",
     "output_tokens": "Output",
     "cache_write_tokens": "Cache write",
     "cache_read_tokens": "Cache read",
 }
-_LIST_PRICES = "These are list prices, also on a subscription."
-_UNSEEN = (
+LIST_PRICES = "These are list prices, also on a subscription."
+UNSEEN = (
     "Not counted: compaction and other side requests, the `command` provider,\n"
     "and transcripts that Claude Code has cleaned up."
 )
@@ -26,8 +26,8 @@ def cost_text(report: Row) -> str:
     ]
     if not report["rows"]:
         where = _short(str(config_folder() / "projects"))
-        return f"No usage for {', '.join(scope)} in the transcripts in {where}.\n{_UNSEEN}"
-    notes = [f"{_LIST_PRICES}\n{_UNSEEN}"]
+        return f"No usage for {', '.join(scope)} in the transcripts in {where}.\n{UNSEEN}"
+    notes = [f"{LIST_PRICES}\n{UNSEEN}"]
     if count := report["total"]["unpriced_requests"]:
         notes.insert(
             0,
@@ -40,9 +40,9 @@ def cost_text(report: Row) -> str:
 def _table(report: Row) -> str:
     columns = report["by"]
     lines = [
-        [*(name.title() for name in columns), *_COUNTS.values(), "Cost"],
-        *([*(_label(row, name) for name in columns), *_figures(row)] for row in report["rows"]),
-        ["Total", *[""] * (len(columns) - 1), *_figures(report["total"])],
+        [*(name.title() for name in columns), *COUNTS.values(), "Cost"],
+        *([*(label(row, name) for name in columns), *figures(row)] for row in report["rows"]),
+        ["Total", *[""] * (len(columns) - 1), *figures(report["total"])],
     ]
     widths = [max(map(len, cells)) for cells in zip(*lines, strict=True)]
     return "\n".join(
@@ -54,7 +54,7 @@ def _table(report: Row) -> str:
     )
 
 
-def _label(row: Row, column: str) -> str:
+def label(row: Row, column: str) -> str:
     match column, row[column]:
         case "feature", None:
             return "(no feature)"
@@ -67,13 +67,13 @@ def _label(row: Row, column: str) -> str:
     return str(row[column])
 
 
-def _figures(row: Row) -> list[str]:
+def figures(row: Row) -> list[str]:
     if (usd := row["usd"]) is None:
         cost = "unpriced"
     else:
         cost = "<$0.01" if 0 < usd < 0.005 else f"${usd:,.2f}"
         cost += " + unpriced" * bool(row["unpriced_requests"])
-    return [*(f"{row[key]:,}" for key in _COUNTS), cost]
+    return [*(f"{row[key]:,}" for key in COUNTS), cost]
 
 
 def _short(path: str) -> str:

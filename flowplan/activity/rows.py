@@ -62,10 +62,21 @@ def rows(tree: Tree, width: int, expanded: Container[str] = ()) -> Iterator[Row]
 
 
 def pressing_rows(tree: Tree, width: int, expanded: Container[str] = ()) -> Iterator[Row]:
+    for node in pressing(tree):
+        yield _row(node, tree.at, width, "", "", True, node.id in expanded)
+
+
+def pressing(tree: Tree) -> list[Node]:
     """Only the agents that need attention, and first the ones that wait."""
-    for node in sorted(tree.walk(), key=lambda node: "waiting" not in node.marks):
-        if node.needs_attention and node.kind in ("agent", "conversation"):
-            yield _row(node, tree.at, width, "", "", True, node.id in expanded)
+    nodes = sorted(tree.walk(), key=lambda node: "waiting" not in node.marks)
+    return [one for one in nodes if one.needs_attention and one.kind in ("agent", "conversation")]
+
+
+def place(node: Node) -> str:
+    """Its feature, and its stage or phase unless its own description names that."""
+    named = node.description.startswith((f"Phase {node.phase}", "Final checks"))
+    part = ("" if named else f"phase {node.phase}") if node.phase else node.stage
+    return " ".join(filter(None, (node.feature, "" if part == node.description else part)))
 
 
 def duration(seconds: float) -> str:
@@ -87,10 +98,7 @@ def _row(
 ) -> Row:
     symbol = _SYMBOLS[node.status]
     status, margin = (f"{symbol} {node.status}", _STATUS_WIDTH) if width >= NARROW else (symbol, 2)
-    # A phase's own description names it. Its helpers', and a stage's, do not.
-    named = node.description.startswith((f"Phase {node.phase}", "Final checks"))
-    place = ("" if named else f"phase {node.phase}") if node.phase else node.stage
-    label = " ".join(filter(None, (node.feature, "" if place == node.description else place)))
+    label = place(node)
     first: Line = [(status, node.status), (" " * (margin - len(status)) + guide, "dim")]
     first += [(f"{node.type}  ", "type")] if node.type else []
     first += [(f"{label}  ", "label")] if label and (new_feature or node.phase) else []
@@ -99,16 +107,16 @@ def _row(
         width,
         "" if node.kind == "group" else duration(node.seconds),
         "" if node.calls is None else f"{node.calls}{more}",
-        "" if node.tokens is None else f"{_short(node.tokens)}{more}",
+        "" if node.tokens is None else f"{short(node.tokens)}{more}",
     )
     indent: Line = [(" " * margin, ""), (below, "dim")]
-    rest = [doing] if (doing := _doing(node, now)) else []
+    rest = [line] if (line := doing(node, now)) else []
     rest += _details(node, now, width - margin - len(below)) if expanded else []
     lines = [_spread([*first, (node.description, "")], figures, width)]
     return Row(node, lines + [_clipped([*indent, *line], width) for line in rest])
 
 
-def _doing(node: Node, now: float) -> Line:
+def doing(node: Node, now: float) -> Line:
     line: Line = []
     if "silent" in node.marks:
         line += [(f"silent for {duration(now - node.heard)}", "silent"), (" · ", "dim")]
@@ -156,7 +164,7 @@ def _named(call: Call) -> Line:
     return [(f"{call.tool} ", "type"), (call.aim, "")]
 
 
-def _short(count: int) -> str:
+def short(count: int) -> str:
     for size, unit in ((10**9, "B"), (10**6, "M"), (1000, "k")):
         if count >= size * 0.99995:
             return f"{count / size:.1f}{unit}"
