@@ -34,6 +34,10 @@ def parse_settings(text: str, name: str) -> dict[str, object]:
     return _read_strictly(text, name).values
 
 
+def shared_settings(project: Project) -> dict[str, object]:
+    return _read_file(project, project.settings_file).values
+
+
 def personal_settings(project: Project) -> dict[str, object]:
     return _read_file(project, _personal_file(project)).values
 
