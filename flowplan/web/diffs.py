@@ -112,6 +112,10 @@ def masked_lines(lines: list[str], masker: Masker) -> list[str]:
     return [line if line in untouched else MASK for line in lines]
 
 
+def clipped(lines: list[str]) -> list[str]:
+    return [line if len(line) <= WIDEST else f"{line[:WIDEST]}…" for line in lines]
+
+
 def _tree(repo: Repo, name: str) -> str:
     tree = repo.ask("rev-parse", "--verify", "-q", "--end-of-options", f"{name}^{{tree}}")
     if not tree or ":" in name:
@@ -148,7 +152,7 @@ def _lines(patch: str, masker: Masker) -> list[Line]:
         texts.append(text)
     if not rows:
         return []
-    shown = (t if len(t) <= WIDEST else f"{t[:WIDEST]}…" for t in masked_lines(texts, masker))
+    shown = clipped(masked_lines(texts, masker))
     return _marked([Line(*row, (text, "", "")) for row, text in zip(rows, shown, strict=True)])
 
 
