@@ -14,7 +14,7 @@ import textwrap
 import time
 import unicodedata
 from collections import defaultdict
-from collections.abc import Container, Iterator
+from collections.abc import Callable, Container, Iterator
 from dataclasses import dataclass, field
 from datetime import date
 from functools import lru_cache
@@ -35,9 +35,12 @@ KINDS = {"note": "notes", "meeting": "meetings", "idea": "ideas", "insight": "in
 LONGEST = 1_000_000
 _TITLE_WIDTH = 60
 _FRONT_MATTER = re.compile(r"---[ \t]*\n(.*?\n)---[ \t]*\n\n?", re.S)
-_CODE = re.compile(r"^ *+(```++|~~~++)[^`\n]*+\n.*?(?:^ *\1|\Z)|`[^`\n]+`", re.M | re.S)
+_CODE = re.compile(
+    r"^ *+(?P<fence>```++|~~~++)[^`\n]*+\n.*?(?:^ *(?P=fence)|\Z)|`[^`\n]+`", re.M | re.S
+)
 _FILE_LINK = re.compile(r"\]\(([^()\s:#]{1,500}\.md)[#)\s]")
-LINK = re.compile(r"\[\[([^\[\]|#\n]{1,200})(?:[|#][^\[\]\n]{0,200})?\]\]")
+_LINK = re.compile(r"\[\[([^\[\]|#\n]{1,200})(?:[|#][^\[\]\n]{0,200})?\]\]")
+_CODE_OR_LINK = re.compile(f"(?P<code>{_CODE.pattern})|{_LINK.pattern}", _CODE.flags)
 
 
 class Link(NamedTuple):
@@ -105,8 +108,21 @@ class Brain:
 
 def targets(text: str) -> list[str]:
     """The names that the text links to. In code, `[[ -f x ]]` is no link."""
-    found = LINK.findall(_CODE.sub("", text)) if "[[" in text else []
+    found = _LINK.findall(_CODE.sub("", text)) if "[[" in text else []
     return list(dict.fromkeys(filter(None, (name.strip(" \\") for name in found))))
+
+
+def with_links(text: str, address: Callable[[str], str]) -> str:
+    """Each [[link]] as an ordinary one. `address` is given `name` or `name#heading`."""
+
+    def ordinary(found: re.Match[str]) -> str:
+        if found["code"] is not None:
+            return found[0]
+        target, _, label = found[0][2:-2].replace("\\|", "|").partition("|")
+        words = re.sub(r"([^\w\s])", r"\\\1", (label or target).strip())
+        return f"[{words}](<{address(target.strip())}>)"
+
+    return _CODE_OR_LINK.sub(ordinary, text)
 
 
 def beside(page: str, link: str) -> str:
@@ -146,7 +162,7 @@ def _title_of(text: str) -> str:
     """The first sentence of the first line, without a label such as "Idea:"."""
     line = next((row for row in parts(text)[1].splitlines() if re.search(r"\w", row)), "Note")
     line = re.sub(rf"^[\s#>*-]*(({'|'.join(KINDS)})\s*:\s*)?", "", line[:500], flags=re.I) or line
-    sentence = re.split(r"(?<=\w{3})[.!?](?:\s|$)", LINK.sub(r"\1", line))[0]
+    sentence = re.split(r"(?<=\w{3})[.!?](?:\s|$)", _LINK.sub(r"\1", line))[0]
     return textwrap.wrap(" ".join(sentence.split()) or "Note", _TITLE_WIDTH)[0]
 
 

@@ -15,7 +15,7 @@ from flowplan.knowledge.modules import Module
 from flowplan.project.layout import Project
 
 _FEW, _MOST_AREAS = 6, 24
-_MOST_BOXES, _ARROWS_FROM_A_BOX = 20, 3
+_MOST_BOXES = 20
 # Names that say where code is kept, and not what it does.
 _PLAIN = re.compile(
     r"[_+(\[].*|index|main|mod|lib|src|app|cli|cmd|api|urls|views?|routes?|routers?|pages?"
@@ -70,7 +70,7 @@ def _title(place: str, held: list[Report]) -> str:
 
 
 def sketch(rows: list[Report]) -> Sketch:
-    """Each box's strongest imports. Of those that form a cycle, the weakest gives way."""
+    """The most connected boxes, and the imports between them. A cycle loses its weakest."""
     homes, weights, busy = boxes(rows, _MOST_BOXES)
     if len(busy) > _MOST_BOXES:
         homes, weights, busy = boxes(rows, _MOST_BOXES * 2)
@@ -78,12 +78,10 @@ def sketch(rows: list[Report]) -> Sketch:
     for row in rows:
         kept.get(homes[row["name"]], []).append(row)
     reaches = {name: {name} for name in kept}
-    arrows, sent = [], Counter[str]()
+    arrows = []
     for (source, target), _ in weights.most_common():
-        wanted = source in kept and target in kept and sent[source] < _ARROWS_FROM_A_BOX
-        if wanted and source not in reaches[target]:
+        if source in kept and target in kept and source not in reaches[target]:
             arrows.append((source, target))
-            sent[source] += 1
             for reached in reaches.values():
                 reached |= reaches[target] if source in reached else set()
     return Sketch(dict(sorted(kept.items())), arrows, len(busy) - len(kept))

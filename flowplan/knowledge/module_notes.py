@@ -27,7 +27,7 @@ def note_path(module: str) -> str:
     return f"{FOLDER}/{_ROOT_NOTE if module == ROOT else '_' * clashes + module}.md"
 
 
-def _module_named(path: str) -> str:
+def module_named(path: str) -> str:
     name = path.removeprefix(f"{FOLDER}/").removesuffix(".md")
     return ROOT if name == _ROOT_NOTE else re.sub(r"^_(?=_+root$)", "", name)
 
@@ -48,7 +48,7 @@ def outdated(project: Project, files: Mapping[str, File] | None = None) -> dict[
     return {
         path: "gone" if state == "gone" else "stale"
         for path, state in states.items()
-        if state != "current" and (state != "ignored" or notebook.drifted(_module_named(path)))
+        if state != "current" and (state != "ignored" or notebook.drifted(module_named(path)))
     }
 
 
@@ -98,7 +98,7 @@ class Notebook:
         """The modules that have a note, whether or not they still exist."""
         paths = (self.project.root / FOLDER).rglob("*.md")
         return {
-            _module_named(self.project.show(path))
+            module_named(self.project.show(path))
             for path in paths
             if path.is_file() and is_plain(self.project, path)
         }

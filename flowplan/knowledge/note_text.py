@@ -64,6 +64,10 @@ def parse(text: str, module: str) -> Note:
     )
 
 
+def prose(text: str) -> str:
+    return _STAMP.sub("", text)
+
+
 def points(draft: str) -> list[str]:
     """An agent's text as one line for each point, so that a person's edit is a whole point."""
     found: list[str] = []

@@ -1,0 +1,20 @@
+// Has a cold map read a share at a time, and opens it when that is done.
+"use strict";
+
+(async () => {
+  const [bar, said] = ["reading", "read"].map((id) => document.getElementById(id));
+  try {
+    for (let ready = false; !ready; ) {
+      const step = await (await fetch("/map/progress")).json();
+      if (step.error) throw new Error(step.error);
+      Object.assign(bar, { max: step.total, value: step.done });
+      said.textContent = `${step.done.toLocaleString("en")} of ${step.total.toLocaleString("en")} files read`;
+      ready = step.ready;
+    }
+    const address = new URL(location.href);
+    address.searchParams.set("read", "1"); // Where nothing can be kept, it would start over.
+    location.replace(address);
+  } catch {
+    said.textContent = "Reading stopped. Reload to carry on, or run `flowplan map` to see why.";
+  }
+})();
