@@ -11,7 +11,6 @@ from flowplan.git import trees
 from flowplan.git.repo import listing
 
 _MARKER = re.compile(r"^([<>|]{7} [0-9a-f]{40})", re.MULTILINE)
-_SET_ASIDE = re.compile(r"~[0-9a-f]{40,}$")  # Where git puts a file whose place a folder took.
 _DIVIDER = re.compile(r"^={7}\r?$", re.MULTILINE)
 
 
@@ -48,7 +47,7 @@ def _markers(run: Run, progress: Progress) -> Trouble | None:
         )
         prose = path.endswith((".md", ".rst"))  # Where such a line underlines a heading.
         divided = not prose and _DIVIDER.search(now) and not _DIVIDER.search(merged)
-        return bool(_MARKER.search(now) or divided or (now and _SET_ASIDE.search(path)))
+        return bool(_MARKER.search(now) or divided or (now and trees.SET_ASIDE.search(path)))
 
     left = list(filter(marked, progress.conflicts))
     return conflict(progress.base, left) if left else None
@@ -73,7 +72,9 @@ def _losses(run: Run, phase: Phase, progress: Progress) -> Trouble | None:
     if phase.id == FINAL:  # Taking an edit back is a fair repair, and every check runs again.
         doubtful &= gone
     moved = {c.path for c in trees.changes(run.repo, base, now) if c.status == "D"} - gone
-    if unnamed := sorted(path for path in (precious | doubtful) - moved if not names(phase, path)):
+    chosen = tuple(f"{path}/" for path in progress.chosen)
+    lost = (path for path in (precious | doubtful) - moved if not f"{path}/".startswith(chosen))
+    if unnamed := sorted(path for path in lost if not names(phase, path)):
         summary = f"Deleted or reverted without the plan saying so: {listing(unnamed)}"
         return Trouble("deletion", "deletion", summary)
     return None
@@ -81,7 +82,7 @@ def _losses(run: Run, phase: Phase, progress: Progress) -> Trouble | None:
 
 def _idle(run: Run, phase: Phase, progress: Progress) -> Trouble | None:
     unchecked = phase.id != FINAL and not any(task.verify for task in phase.tasks)
-    asked_once = progress.turns and not progress.spent["idle"]
+    asked_once = progress.turns and not (progress.spent["idle"] or progress.chosen)
     if unchecked and asked_once and progress.tree == run.repo.tree_of(str(progress.base)):
         return Trouble("idle", "idle", "No file changed")
     return None

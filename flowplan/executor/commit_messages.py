@@ -15,6 +15,8 @@ def commit_message(run: Run, phase_id: str) -> str:
     state = run.state
     phase, body = state.phase(phase_id), ""
     subject = f"fix: pass the final checks of {run.feature}"
+    if state.progress[FINAL].chosen:
+        subject = f"fix: settle the conflicts of {run.feature}"
     if phase_id != FINAL:
         title = phase.title or f"phase {phase.id}"
         title = title[0].lower() + title[1:] if title[1:2].islower() else title

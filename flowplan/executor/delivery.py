@@ -18,7 +18,7 @@ def deliver(run: Run) -> None:
     """Deliver; or have the result checked again on what the user has since committed; or halt."""
     state = run.state
     with run.checkout_lock():
-        if merged := _merged_by_hand(run):
+        if merged := merged_by_hand(run):
             _take_up_merge(run, merged)
             return
         notice_checkout(run)
@@ -27,11 +27,11 @@ def deliver(run: Run) -> None:
                 keep_on_branch(run, state.tip)
             elif not (state.in_place or _into_checkout(run)):
                 return
-        except InTheWay as obstacle:
-            paths = listing(obstacle.paths, 10)
-            _halt(run, f"your changes to {paths} are in the way", "Take them out")
+        except InTheWay as clash:
+            paths = listing(clash.paths, 10)
+            _halt(run, f"your changes to {paths} are in the way", "Take them out", sides=True)
         except _Blocked as blocked:
-            _halt(run, *blocked.args)
+            _halt(run, *blocked.args, sides=len(blocked.args) == 1)
         else:
             _notice_result(run)
             run.note("delivered")
@@ -41,7 +41,7 @@ class _Blocked(Exception):
     """The cause, and what would remove it, unless only a merge can."""
 
 
-def _merged_by_hand(run: Run) -> str | None:
+def merged_by_hand(run: Run) -> str | None:
     """The commit that a blocked delivery offered, if the user has merged it themselves."""
     state = run.state
     if not state.here or state.in_place or state.delivering or state.tip == state.base:
@@ -57,7 +57,7 @@ def _take_up_merge(run: Run, merged: str) -> None:
     state, repo = run.state, run.repo
     head = str(repo.resolve("HEAD"))
     tip = head if state.commit else users_files(repo, head, state.ignored)
-    _move_tip(run, tip)
+    move_tip(run, tip)
     start = state.start
     if state.commit and not state.deliveries:
         # The user's side of the merge: what they committed meanwhile is not the feature's work.
@@ -66,14 +66,22 @@ def _take_up_merge(run: Run, merged: str) -> None:
     run.note("merged_by_hand", start=start, tip=tip, head=head, branch=repo.branch())
 
 
+def obstacle(run: Run) -> tuple[str, str] | None:
+    """What stops a delivery whatever the files hold, and what would remove it."""
+    state, repo = run.state, run.repo
+    if (state.commit or not repo.branch()) and (operation := checkout.under_way(repo)):
+        return f"you are in the middle of a {operation}", "Finish or abort it"
+    if repo.branch() != state.branch:
+        back = shlex.quote(state.branch or str(state.head))
+        return "you have switched branch", f"Run `git checkout {back}`"
+    return None
+
+
 def _into_checkout(run: Run) -> bool:
     """False if the work had to be replayed, and so must be checked again."""
     state, repo = run.state, run.repo
-    if (state.commit or not repo.branch()) and (operation := checkout.under_way(repo)):
-        raise _Blocked(f"you are in the middle of a {operation}", "Finish or abort it")
-    if repo.branch() != state.branch:
-        back = shlex.quote(state.branch or str(state.head))
-        raise _Blocked("you have switched branch", f"Run `git checkout {back}`")
+    if found := obstacle(run):
+        raise _Blocked(*found)
     aside = run.scratch("delivery")
     if state.commit and state.delivering and repo.is_ancestor(state.tip, "HEAD"):
         return True
@@ -84,10 +92,19 @@ def _into_checkout(run: Run) -> bool:
         return True
     run.note("delivering")
     if state.commit:
-        checkout.fast_forward(repo, state.base, state.tip, aside, f"flowplan: {run.feature}")
+        reason = f"flowplan: {run.feature}"
+        checkout.fast_forward(repo, state.base, state.tip, aside, reason, _as_settled(run))
     else:
         checkout.apply(repo, state.base, state.tip, aside)
     return True
+
+
+def _as_settled(run: Run) -> tuple[str, str] | None:
+    """The user's files before and after they settled a conflict, with any repair made since."""
+    if not (edits := run.state.settled_edits):
+        return None
+    tree, conflicts = trees.merge(run.repo, edits.committed, edits.after, run.state.tip)
+    return None if conflicts else (edits.before, tree)
 
 
 def _moved_base(run: Run) -> str | None:
@@ -119,17 +136,17 @@ def _replay(run: Run, onto: str) -> None:
         if conflicts:
             raise InTheWay(conflicts)
         tip = onto if tree == repo.tree_of(onto) else repo.store(tree, onto, "On your files")
-    _move_tip(run, tip)
+    move_tip(run, tip)
     run.note("replayed", base=onto, tip=tip)
 
 
-def _move_tip(run: Run, tip: str) -> None:
+def move_tip(run: Run, tip: str) -> None:
     """Onto another line of history. `undo` still needs what was delivered from the old one."""
     run.keep(f"left/{run.state.tip[:12]}", run.state.tip)
     run.keep("tip", tip)
 
 
-def _halt(run: Run, cause: str, fix: str = "") -> None:
+def _halt(run: Run, cause: str, fix: str = "", *, sides: bool) -> None:
     state, repo = run.state, run.repo
     commit = state.tip
     if not state.commit and state.head:
@@ -143,13 +160,14 @@ def _halt(run: Run, cause: str, fix: str = "") -> None:
     branch = keep_on_branch(run, commit)
     _notice_result(run)
     run.note("noticed", notices={"blocked_tip": [state.tip]})
-    partial = " --partial" * (state.partial and not state.errand)
     merge = f"`git merge {branch}`"
     way = f"{fix}, or commit and {merge}" if fix else f"Run {merge} and resolve that"
     run.halt(
         Conflict(
             f"Not delivered: {cause}. Nothing was touched; the work is on branch {branch}.\n"
-            f"{way}; then run `flowplan {run.again}{partial}`."
+            f"{way}; then run `flowplan {run.again_as_started}`."
+            + " Or pick sides in `flowplan serve`."
+            * sides
         )
     )
 

@@ -10,7 +10,17 @@ from dataclasses import replace
 
 from flowplan.documents.plan import plan_from_dict
 from flowplan.executor.coverage.climb import Climb, Score
-from flowplan.executor.state import FINAL, Errand, Progress, Question, RunState, Trouble, Turn
+from flowplan.executor.state import (
+    FINAL,
+    Errand,
+    Progress,
+    Question,
+    Resolution,
+    RunState,
+    SettledEdits,
+    Trouble,
+    Turn,
+)
 from flowplan.project.journal import Entry
 
 FORMAT = 1  # Journals outlive an upgrade: a change to what a line holds needs a migration.
@@ -119,13 +129,30 @@ def _halted(run: RunState, event: Entry) -> None:
 def _replayed(run: RunState, event: Entry) -> None:
     run.base, run.tip, run.delivering = event["base"], event["tip"], False
     run.start = run.start if run.deliveries else run.base
+    run.settled_edits = None
     _reopen_final(run)
+
+
+def _unblocked(run: RunState, event: Entry) -> None:
+    if not run.blocked or event["was"] != {"base": run.base, "tip": run.tip}:
+        return  # A driver came first.
+    run.resolutions.append(Resolution(None, event["paths"], event["saved"]))
+    run.halt, run.head, run.seen = None, event["head"], event["seen"]
+    if "tip" in event:
+        _replayed(run, event)
+        return
+    run.settled_edits = SettledEdits(event["seen"], event["files"], event["checkpoint"])
+    _reopen_final(run)
+    final = run.progress[FINAL]  # Which checks it, and commits it through the user's hooks.
+    final.base, final.chosen = run.tip, event["paths"]
+    _move(final, event)
 
 
 def _merged_by_hand(run: RunState, event: Entry) -> None:
     run.deliveries.append((run.base, run.tip))
     run.base = run.tip = event["tip"]
     run.start, run.head, run.branch = event["start"], event["head"], event["branch"]
+    run.settled_edits = None
     _reopen_final(run)
 
 
@@ -133,6 +160,7 @@ def _delivered(run: RunState, event: Entry) -> None:
     run.deliveries.append((run.base, run.tip))
     run.delivered = all(run.finished(phase_id) for phase_id in run.phases)
     run.base, run.top, run.delivering = run.tip, run.tip, False
+    run.settled_edits = None
 
 
 def _ended(run: RunState, event: Entry) -> None:
@@ -141,6 +169,7 @@ def _ended(run: RunState, event: Entry) -> None:
 
 def _kept(run: RunState, event: Entry) -> None:
     run.kept_on, run.delivering = (event["branch"], event["commit"]), False
+    run.kept_from = run.head if run.head and run.here and not run.commit else run.start
 
 
 def _documented(run: RunState, event: Entry) -> None:
@@ -264,9 +293,20 @@ def _audited(run: RunState, progress: Progress, event: Entry) -> None:
 
 
 def _took_in(run: RunState, progress: Progress, event: Entry) -> None:
+    progress.before_taking_in = str(progress.base), str(progress.checkpoint)
     _move(progress, event)
     progress.conflicts = event["conflicts"]
     progress.trouble = event["trouble"] and Trouble(**event["trouble"])
+
+
+def _resolved(run: RunState, progress: Progress, event: Entry) -> None:
+    if not progress.stuck_in_conflict or event["was"] != {"checkpoint": progress.checkpoint}:
+        return  # A driver came first.
+    run.resolutions.append(Resolution(event["phase"], event["paths"], event["saved"]))
+    _move(progress, event)
+    progress.chosen, progress.conflicts = progress.chosen + event["paths"], []
+    progress.outcome, progress.reason, progress.turn, progress.trouble = None, "", None, None
+    progress.audited = progress.editable = False  # Its worktree still has the markers.
 
 
 def _committed(run: RunState, progress: Progress, event: Entry) -> None:
@@ -327,6 +367,7 @@ _RUN_EVENTS: dict[str, Callable[[RunState, Entry], None]] = {
     "noticed": lambda run, event: run.notices.update(event["notices"]),
     "replayed": _replayed,
     "merged_by_hand": _merged_by_hand,
+    "unblocked": _unblocked,
     "kept": _kept,
     "delivering": _delivering,
     "delivered": _delivered,
@@ -350,6 +391,7 @@ _PHASE_EVENTS: dict[str, Callable[[RunState, Progress, Entry], None]] = {
     "trouble": _trouble,
     "audited": _audited,
     "took_in": _took_in,
+    "resolved": _resolved,
     "committed": _committed,
     "merged": _merged,
     "failed": _failed,

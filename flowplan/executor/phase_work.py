@@ -225,6 +225,8 @@ class PhaseWork:
         tree, conflicts = trees.merge(
             self.run.repo, str(progress.base), str(progress.checkpoint), tip
         )
+        if conflicts:  # A person may need to see this side.
+            self.run.keep(f"left/{str(progress.checkpoint)[:12]}", str(progress.checkpoint))
         checkpoint = self._store(tree, tip)
         trouble = audit.conflict(tip, conflicts) if conflicts else None
         self.note(

@@ -63,6 +63,10 @@ class Run:
         """The command that carries it on, as typed after `flowplan`."""
         return self.errand.command if self.errand else f"execute-plan {self.feature}"
 
+    @property
+    def again_as_started(self) -> str:
+        return self.again + " --partial" * (self.state.partial and not self.errand)
+
     def note(self, event: str, /, **facts: Any) -> None:
         line = {"v": events.FORMAT, "type": event, "at": time.time(), **facts}
         journal.append(self.folder / "journal.jsonl", line)

@@ -6,6 +6,7 @@ from typing import Any, Literal
 
 from flowplan.documents.plan import Phase, Plan, Task
 from flowplan.executor.coverage.climb import Climb
+from flowplan.project.errors import Exit
 
 FINAL = "final"  # The final checks are run, repaired and merged as one more phase.
 FINAL_COMMANDS = ("lint", "build", "test")
@@ -71,6 +72,8 @@ class Progress:
     probed: bool = False
     audited: bool = False
     conflicts: list[str] = field(default_factory=list)
+    before_taking_in: tuple[str, str] | None = None  # Its base and its checkpoint.
+    chosen: list[str] = field(default_factory=list)  # Files whose conflict a person has settled.
     changed: bool = False
     undone: str = ""  # Copies of ignored files that the last turn edited, and that were put back.
 
@@ -89,6 +92,28 @@ class Progress:
     @property
     def idle(self) -> bool:
         return not (self.outcome or self.question or self.active)
+
+    @property
+    def stuck_in_conflict(self) -> bool:
+        return self.outcome == "failed" and bool(self.trouble and self.trouble.kind == "conflict")
+
+
+@dataclass(frozen=True)
+class Resolution:
+    """A conflict that a person has settled."""
+
+    phase: str | None  # None for a blocked delivery.
+    paths: list[str]
+    saved: str  # The ref that holds those files as they were.
+
+
+@dataclass(frozen=True)
+class SettledEdits:
+    """With `commit=true`: uncommitted edits that were in the way, and what is to become of them."""
+
+    before: str
+    after: str
+    committed: str  # The part of `after` that joins the work.
 
 
 @dataclass
@@ -140,11 +165,20 @@ class RunState:
     unattended: bool = False  # Under autopilot.
     halt: tuple[int, str] | None = None
     kept_on: tuple[str, str] | None = None  # A branch that holds the work, and its commit.
+    kept_from: str = ""  # What that branch is compared with.
+    resolutions: list[Resolution] = field(default_factory=list)
+    settled_edits: SettledEdits | None = None
     delivering: bool = False
     deliveries: list[tuple[str, str]] = field(default_factory=list)
     delivered: bool = False
     top: str | None = None  # The newest commit made for the user: what publishing pushes.
     ending: Literal["closed", "abandoned", "undone"] | None = None
+
+    @property
+    def blocked(self) -> bool:
+        """Whether it has stopped because its result could not be delivered."""
+        conflict = self.halt and self.halt[0] == Exit.CONFLICT
+        return bool(conflict) and self.notices.get("blocked_tip") == [self.tip]
 
     def command(self, name: str) -> str | None:
         value: str | None = self.settings.get(f"commands.{name}")

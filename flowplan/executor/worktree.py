@@ -196,6 +196,12 @@ class Worktree(Workplace):
                 shutil.rmtree(nested / ".git", ignore_errors=True)
         return trees.stage(self.repo, base, self._not_work())
 
+    def peek(self, base: str) -> str | None:
+        """The tree of the work so far, if the worktree is there. An agent in it notices nothing."""
+        if not worktrees.is_worktree(self.top):
+            return None
+        return trees.snapshot(self.repo, as_in=base, frozen=self._not_work())
+
     def _not_work(self) -> list[str]:
         return [*self.run.frozen, *literal(self._given), BYTECODE]
 

@@ -37,9 +37,14 @@ def apply(repo: Repo, old: str, new: str, aside: Path) -> None:
     _write(repo, files, aside)
 
 
-def fast_forward(repo: Repo, old: str, new: str, aside: Path, reason: str) -> None:
-    """Move files, index and HEAD from `old` to `new`, keeping edits and what is staged."""
-    files = _file_changes(repo, old, new)
+def fast_forward(
+    repo: Repo, old: str, new: str, aside: Path, reason: str, on_disk: tuple[str, str] | None = None
+) -> None:
+    """Move files, index and HEAD from `old` to `new`, keeping edits and what is staged.
+
+    The files get the difference between the two trees `on_disk` instead, if those are given.
+    """
+    files = _file_changes(repo, *(on_disk or (old, new)))
     if (staged := trees.staged(repo)) is None:
         raise InTheWay(repo.paths("diff", "--name-only", "--diff-filter=U"))
     entries = _three_way(repo, old, staged, new)

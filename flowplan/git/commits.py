@@ -4,7 +4,7 @@ import re
 
 from flowplan.git import trees
 from flowplan.git.checkout import InTheWay
-from flowplan.git.repo import Repo
+from flowplan.git.repo import Repo, literal
 from flowplan.project.errors import BadInput
 
 OLDEST_GIT = (2, 38)  # merge-tree --write-tree
@@ -39,6 +39,19 @@ def replay(repo: Repo, base: str, tip: str, onto: str) -> str:
             raise InTheWay(merged.conflicts)
         if merged.tree != repo.tree_of(onto):  # Else the user has picked it already.
             onto = make(repo, merged.tree, onto, message_of(repo, commit))
+    return onto
+
+
+def replay_as(repo: Repo, base: str, tip: str, onto: str, result: str, settled: list[str]) -> str:
+    """Replay so as to end at the tree `result`. A `settled` file arrives as it is there."""
+    for commit in repo.run("rev-list", "--reverse", f"{base}..{tip}").split():
+        tree = result
+        if commit != tip:
+            tree, conflicts = trees.merge(repo, f"{commit}^", onto, commit)
+            touched = {change.path for change in trees.changes(repo, onto, tree)}
+            tree = trees.overlay(repo, tree, result, literal({*conflicts, *touched & {*settled}}))
+        if tree != repo.tree_of(onto):
+            onto = make(repo, tree, onto, message_of(repo, commit))
     return onto
 
 

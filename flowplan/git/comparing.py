@@ -1,14 +1,13 @@
 """What changed between two trees, as far as it may be shown to someone."""
 
-import posixpath
 from collections.abc import Sequence
 from typing import NamedTuple
 
 from flowplan.git.diffs import parse_diff
 from flowplan.git.repo import Repo, literal
+from flowplan.git.shown import Shown
 from flowplan.git.trees import PLAIN_DIFF
 from flowplan.project.layout import Project
-from flowplan.project.secrets import is_env_file
 
 LARGEST_TEXT = 1_000_000  # Bytes. git is told to treat a larger file as binary.
 _DIFF = ("-c", f"core.bigFileThreshold={LARGEST_TEXT}", "diff-tree", "-r", "-M", *PLAIN_DIFF)
@@ -57,18 +56,6 @@ def patches(repo: Repo, old: str, new: str, files: Sequence[Changed]) -> dict[st
 
 def private(project: Project, paths: Sequence[str]) -> set[str]:
     """Those of the checkout's paths that are ignored, are env files or lie outside the project."""
-    inside = f"{project.prefix}/" if project.prefix.parts else ""
-    found = {p for p in paths if not p.startswith(inside) or is_env_file(posixpath.basename(p))}
-    return found | _ignored(Repo(project.checkout), [path for path in paths if path not in found])
-
-
-def _ignored(repo: Repo, paths: Sequence[str]) -> set[str]:
-    if not paths:
-        return set()
-    listed = "".join(f"./{path}\0" for path in paths)  # Or a leading colon would mean something.
-    code, out, _ = repo.attempt("check-ignore", "-z", "--stdin", stdin=listed)
-    if code in (0, 1):
-        return {path.removeprefix("./") for path in out.split("\0") if path}
-    # git refuses the whole list over one path below what is now a link or a submodule.
-    half = len(paths) // 2
-    return _ignored(repo, paths[:half]) | _ignored(repo, paths[half:]) if half else set(paths)
+    top = f"{project.prefix}/" if project.prefix.parts else ""
+    inside = (path.removeprefix(top) for path in paths if path.startswith(top))
+    return set(paths) - {top + path for path in Shown(project).only(inside, past=True)}

@@ -1,6 +1,7 @@
 """Snapshots, merges and comparisons that touch neither a working tree nor its index."""
 
 import os
+import re
 import shutil
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
@@ -11,6 +12,7 @@ from flowplan.git.repo import GitError, Repo
 from flowplan.project.files import temporary_folder
 
 SUBMODULE = "160000"
+SET_ASIDE = re.compile(r"~[0-9a-f]{40,}$")  # Where git puts a file whose place a folder took.
 # Users' diff settings must not change what flowplan reads.
 PLAIN_DIFF = ("--no-color", "--no-ext-diff", "--no-textconv", "--src-prefix=a/", "--dst-prefix=b/")
 
@@ -18,6 +20,11 @@ PLAIN_DIFF = ("--no-color", "--no-ext-diff", "--no-textconv", "--src-prefix=a/",
 class Change(NamedTuple):
     path: str
     status: str  # A, M, D or T
+    mode: str
+    blob: str
+
+
+class Entry(NamedTuple):
     mode: str
     blob: str
 
@@ -112,16 +119,26 @@ def diff(repo: Repo, old: str, new: str, *pathspecs: str) -> str:
 
 
 def merge(repo: Repo, base: str, ours: str, theirs: str) -> Merge:
+    tree, stages, clean = merge_in_stages(repo, base, ours, theirs)
+    return Merge(tree, list(stages) or ([] if clean else ["(renamed folders)"]))
+
+
+def merge_in_stages(
+    repo: Repo, base: str, ours: str, theirs: str
+) -> tuple[str, dict[str, dict[int, Entry]], bool]:
+    """The tree; each conflict's base (1), ours (2) and theirs (3); and whether it was clean."""
     # Before 2.40, git can be told of a merge's base only through history.
     root = repo.store(f"{base}^{{tree}}", None, "base")
     sides = [repo.store(f"{side}^{{tree}}", root, "side") for side in (ours, theirs)]
-    code, out, errors = repo.attempt(
-        "merge-tree", "--write-tree", "--name-only", "--no-messages", "-z", *sides
-    )
+    code, out, errors = repo.attempt("merge-tree", "--write-tree", "--no-messages", "-z", *sides)
     if code not in (0, 1) or not out:
         raise GitError(f"git could not merge: {errors.strip()}")
     tree, *conflicts = [field for field in out.split("\0") if field]
-    return Merge(tree, conflicts or (["(renamed folders)"] if code else []))
+    stages: dict[str, dict[int, Entry]] = {}
+    for info, path in (conflict.split("\t", 1) for conflict in conflicts):
+        mode, blob, stage = info.split()
+        stages.setdefault(path, {})[int(stage)] = Entry(mode, blob)
+    return tree, stages, not code
 
 
 def set_entries(repo: Repo, entries: Iterable[Change]) -> None:
