@@ -30,6 +30,7 @@ def dev(
     browser: Annotated[str, typer.Option(metavar="PATH", help="Chromium or Chrome.")] = "",
     headless: Annotated[bool, typer.Option("--headless", help="Show no window.")] = False,
     no_browser: Annotated[bool, typer.Option("--no-browser", help="Only the servers.")] = False,
+    quiet: Annotated[bool, typer.Option("--quiet", help="Print none of the app's output.")] = False,
     yes: Annotated[bool, typer.Option("--yes", help="Trust a pulled commands.dev.")] = False,
     stop: Annotated[bool, typer.Option("--stop", help="End the one that is running.")] = False,
     record: Annotated[bool, typer.Option("--record", help="Begin a debug session.")] = False,
@@ -66,7 +67,7 @@ def dev(
     work = _prepare(project, commands or [], url, yes)
     if not no_browser:
         _add_browser(work, browser, headless)
-    return _run(work, as_json)
+    return _run(work, quiet, as_json)
 
 
 def _prepare(project: Project, commands: list[str], url: str, yes: bool) -> "Dev":
@@ -99,9 +100,10 @@ def _add_browser(work: "Dev", named: str, headless: bool) -> None:
         work.lacking = str(error)
 
 
-def _run(work: "Dev", as_json: bool) -> int:
+def _run(work: "Dev", quiet: bool, as_json: bool) -> int:
     def echo(event: "Event") -> None:
-        if event.kind in ("output", "note") or event.level == "error":
+        telling = event.kind == "output" or event.level == "error"
+        if event.kind == "note" or (telling and not quiet):
             stack = "" if event.kind == "request" else event.detail
             lines = [f"{event.clock[:8]} {event.source}  {event.text}", stack]
             with suppress(OSError):  # The terminal has closed.

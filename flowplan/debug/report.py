@@ -57,7 +57,8 @@ def _entry(event: Event) -> str:
 
 
 def _trimmed(events: list[Event]) -> list[str]:
-    entries, kept = list(map(_entry, events)), set()
+    entries = list(map(_entry, events))
+    kept: set[int] = set()
     size = lines = 0
     for at in _by_worth(events):
         # A gap's line is paid for with each entry that could open one.

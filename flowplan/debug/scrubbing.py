@@ -112,7 +112,11 @@ class Scrubber:
 
 def blot(path: Path, values: list[str]) -> None:
     """Overwrite values in a file that is still growing, and leave every offset as it is."""
-    spellings = {each for value in values for each in (value, json.dumps(value)[1:-1])}
+    spellings = {
+        each.encode(errors="replace")
+        for value in values
+        for each in (value, json.dumps(value)[1:-1])
+    }
     # A missing or empty file holds nothing.
     with (
         suppress(FileNotFoundError, ValueError),
@@ -120,9 +124,11 @@ def blot(path: Path, values: list[str]) -> None:
         mmap.mmap(file.fileno(), 0) as data,
     ):
         for value in spellings:
-            if len(value) >= _DISTINCT and data.find(value.encode(errors="replace"), 0) >= 0:
-                for found in re.finditer(re.escape(value.encode(errors="replace")), data):
-                    data[found.start() : found.end()] = MASK.encode().ljust(len(found[0]), b"*")
+            at = 0
+            while len(value) >= _DISTINCT and (at := data.find(value, at)) >= 0:
+                if data[at - 8 : at] != b'"time": ':  # A cookie may hold the time of day.
+                    data[at : at + len(value)] = MASK.encode().ljust(len(value), b"*")
+                at += len(value)
 
 
 def _pattern(value: str) -> str:

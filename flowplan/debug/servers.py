@@ -1,6 +1,7 @@
 """Which commands start the app, and running one of them as a record."""
 
 import re
+import textwrap
 import threading
 import time
 from collections.abc import Sequence
@@ -63,7 +64,7 @@ class Server(threading.Thread):
             cause = outcome.error or f"It exited with {outcome.code}."
             if self._port_in_use:
                 cause = "Its port is in use. Stop what holds it, or choose another."
-            command = self._collector.scrubber.scrub(self.job.command)
+            command = textwrap.shorten(self._collector.scrubber.scrub(self.job.command), 120)
             self.failure = FlowError(
                 f"`{command}` failed. {cause}\nIts output: flowplan logs {outcome.id}"
             )
