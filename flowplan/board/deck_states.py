@@ -46,6 +46,8 @@ def state(store: Store, board: Draft, card: Card, *, played: bool) -> State:
     column = board.column(card)
     if column == "review" or card.blocked_for.startswith(questions.ASKS):
         return "human-pending"
+    if column != "done" and card.outside and card.outside.open_items:
+        return "idle"  # Known without reading the file.
     items = _items(store, card)
     asked = [item for item in items if item.section == todo.HUMAN]
     if column != "done" and any(item.section == todo.BOT and not item.done for item in items):

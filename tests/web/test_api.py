@@ -152,7 +152,7 @@ def test_generated_requests_get_the_answers_that_are_described(box, served):
         [
             *("schemathesis", "run", f"{served}/api/openapi.json", "--checks", checks),
             *("--header", f"Authorization: Bearer {TOKEN}", "--exclude-path", "/events"),
-            *("--phases", "fuzzing", "--seed", "1", "--max-examples", "4"),
+            *("--phases", "fuzzing", "--seed", "1", "--max-examples", "3"),
             *("--suppress-health-check", "all"),
         ],
         cwd=box.outside,

@@ -123,6 +123,11 @@ def test_reading_and_worktrees_change_nothing(box, project, client):
         os.utime(project.state / "history" / "1.log")
         for path in ("status", "deck", "cards/a", "features", "features/demo", "runs/1"):
             assert client.get(f"/api/{path}").status_code == 200
+        pages = [
+            route.path for route in client.app.routes if "GET" in getattr(route, "methods", ())
+        ]
+        for path in pages:
+            client.get(path.replace("{feature}", "demo"))
         box.write(".flowplan/worktrees/one/node_modules/x/index.js", "")
         box.write(project.state / "debug" / "marker", "")
         assert until("debug") == {"debug"}

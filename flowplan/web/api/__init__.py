@@ -7,6 +7,7 @@ from starlette.routing import Route
 from flowplan.web.api import cards, events, features, runs, server
 from flowplan.web.api.live import lifespan
 from flowplan.web.api.openapi import describe
+from flowplan.web.api.operations import routes_of
 
 __all__ = ["lifespan", "routes"]
 
@@ -17,4 +18,4 @@ def _description(request: Request) -> JSONResponse:
     return JSONResponse(describe(_OPERATIONS))
 
 
-routes = [Route("/openapi.json", _description), *(one.route for one in _OPERATIONS)]
+routes = [Route("/openapi.json", _description), *routes_of(_OPERATIONS)]

@@ -18,6 +18,7 @@ from flowplan.web.api.operations import Limit, Name, Offset, Resource, Text, pag
 api = Resource()
 
 Seen = Annotated[Name, Field(description="From the feature's `asks`: what you were shown.")]
+Slug = Annotated[str, Field(pattern=r"^([^\W_][\w-]*)?$", max_length=100)]
 Phase = Annotated[Text, Field(description="That ask's `phase`, if it has one.")]
 _FAILS = (Exit.NOT_FOUND, Exit.REFUSED, Exit.CONFLICT)
 _STARTING = 15  # Seconds.
@@ -44,7 +45,7 @@ def list_features(project: Project, limit: Limit = 100, offset: Offset = 0) -> s
 def start_feature(
     project: Project,
     request: Annotated[Text, Field(min_length=1, description="What you want.")],
-    feature: Annotated[Text, Field(description="Its slug. By default, from the request.")] = "",
+    feature: Slug = "",
     mode: Literal["discovery", "plan", "auto"] = "discovery",
 ) -> shapes.Launched:
     """Start a feature: write its discovery, its plan too, or go all the way on autopilot."""
@@ -66,7 +67,8 @@ def approve_feature(
     feature: Name,
     seen: Seen,
     message: Text = "",
-    phase: Phase = "",
+    phase: Slug = Annotated[str, Field(pattern=r"^([^\W_][\w-]*)?$", max_length=100)]
+Phase = "",
     branch: Annotated[Text, Field(description="The remote branch to publish to.")] = "",
 ) -> shapes.Launched:
     """Say yes to one ask, unless it has changed since it was shown, and carry on."""
@@ -78,7 +80,8 @@ def approve_feature(
 
 @api.post("/features/{feature}/reject", *_FAILS, status=202)
 def reject_feature(
-    project: Project, feature: Name, seen: Seen, message: Text = "", phase: Phase = ""
+    project: Project, feature: Name, seen: Seen, message: Text = "", phase: Slug = Annotated[str, Field(pattern=r"^([^\W_][\w-]*)?$", max_length=100)]
+Phase = ""
 ) -> shapes.Launched:
     """Say no to one ask."""
     run = feature_actions.reject(project, feature, seen, message=message, phase=phase)

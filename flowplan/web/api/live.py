@@ -20,31 +20,38 @@ class _Reporter:
     """Looks again after a change of its topics. Each has a task, so a slow one delays no other."""
 
     def __init__(self, begin: Callable[[], Runs | States], *topics: str) -> None:
-        self.topics = set(topics)
-        self.due = asyncio.Event()
-        self.ready = asyncio.Event()  # It knows how things stood.
-        self.wanted = False
+        self._topics = set(topics)
+        self._due = asyncio.Event()
+        self._ready = asyncio.Event()  # It knows how things stood.
+        self._wanted = False
         self._begin = begin
+        self._changed: set[str] = set()
 
     async def start(self) -> None:
-        if not self.wanted:
-            self.wanted = True
-            self.due.set()
-        await self.ready.wait()
+        if not self._wanted:
+            self._wanted = True
+            self._due.set()
+        await self._ready.wait()
+
+    def hear(self, topics: set[str]) -> None:
+        if self._wanted and topics & self._topics:
+            self._changed |= topics
+            self._due.set()
 
     async def report(self, feed: Feed) -> None:
         source = None
-        while await self.due.wait():
-            self.due.clear()
+        while await self._due.wait():
+            self._due.clear()
+            changed, self._changed = self._changed, set()
             try:
                 if source is None:
                     source = await asyncio.to_thread(self._begin)
                 else:
-                    for event in await asyncio.to_thread(list, source.events()):
+                    for event in await asyncio.to_thread(list, source.events(changed)):
                         feed.publish(*event)
             except Exception as error:  # Broken settings, say. The next change may mend them.
                 _log.debug("Cannot report: %s", error)
-            self.ready.set()
+            self._ready.set()
 
 
 class Live:
@@ -60,9 +67,8 @@ class Live:
         self.watching.set()
         if topics:
             self.feed.publish("change", {"topics": sorted(topics)})
-        for reporter in (self.runs, self.states):
-            if reporter.wanted and topics & reporter.topics:
-                reporter.due.set()
+        self.runs.hear(topics)
+        self.states.hear(topics)
 
 
 @asynccontextmanager

@@ -43,8 +43,7 @@ class Operation:
     ) -> None:
         self.method, self.function, self.status, self.public = method, function, status, public
         self.fails = () if public else (Exit.BAD_INPUT, Exit.FAILED, *fails)
-        self.path = path.replace(":path", "")
-        self.route = Route(path, self._answer, methods=[method])
+        self.pattern, self.path = path, path.replace(":path", "")
         signature = inspect.signature(function)
         self.shape = signature.return_annotation
         _, *parameters = signature.parameters.values()
@@ -59,7 +58,7 @@ class Operation:
         """Such a function is a coroutine that takes the request, and makes its own response."""
         return inspect.iscoroutinefunction(self.function)
 
-    async def _answer(self, request: Request) -> Response:
+    async def answer(self, request: Request) -> Response:
         given = await self._arguments(request)
         if not self.streams:
             return await run_in_threadpool(self._call, request.app.state.project, given)
@@ -102,6 +101,20 @@ class Resource(list[Operation]):
             return function
 
         return register
+
+
+def routes_of(operations: list[Operation]) -> list[Route]:
+    """One for a path, so that a 405 names all its methods. An id may hold `/`, so longest first."""
+
+    def route(pattern: str) -> Route:
+        own = {one.method: one for one in operations if one.pattern == pattern}
+
+        async def endpoint(request: Request) -> Response:
+            return await own["GET" if request.method == "HEAD" else request.method].answer(request)
+
+        return Route(pattern, endpoint, methods=list(own))
+
+    return list(map(route, sorted({one.pattern for one in operations}, key=len, reverse=True)))
 
 
 def page(items: list[Any], offset: int, limit: int) -> tuple[list[Any], int | None]:

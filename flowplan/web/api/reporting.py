@@ -1,11 +1,11 @@
 """What a change meant: the runs that spoke or ended, and the states that moved."""
 
 import signal
-from collections.abc import Iterator
+from collections.abc import Iterator, Set
 from contextlib import suppress
 from typing import Any
 
-from flowplan.board import card_plans, deck_states, overview
+from flowplan.board import card_plans, deck, deck_states, overview
 from flowplan.board.store import Store
 from flowplan.documents import features
 from flowplan.executor import ownership
@@ -30,7 +30,7 @@ class Runs:
         self._sent = {record.id: len(self._output(record.id)) for record in running}
         self._cards: dict[str, str | None] = {}
 
-    def events(self) -> Iterator[Event]:
+    def events(self, topics: Set[str] = frozenset()) -> Iterator[Event]:
         earlier, self._newest = self._newest, self._last_id()
         self._sent |= dict.fromkeys(range(earlier + 1, self._newest + 1), 0)
         for number in list(self._sent):
@@ -83,9 +83,14 @@ class States:
         self._worked_out: dict[str, tuple[object, str]] = {}
         self._moving: set[str] = set()
         self._at: dict[str, float] = {}
+        self._running: set[str] | None = None
         self._last = self._look()
 
-    def events(self) -> Iterator[Event]:
+    def events(self, topics: Set[str]) -> Iterator[Event]:
+        running = {one.feature for one in History(self._project).find(-1, status="running")}
+        if running == self._running and not topics & {"board", "features"}:
+            return  # It was only output.
+        self._running = running
         before, found = self._last, self._look()
         # Phases are looked at only while they move, so the others stay as they were.
         self._last = {key: was for key, was in before.items() if key[0] == "phase"} | found
@@ -113,7 +118,11 @@ class States:
 
     def _cards(self) -> Iterator[tuple[str, str]]:
         """A state takes reading the card, so only those that the board shows as changed are."""
-        board = overview.look(store := Store(self._project))[1].board
+        store = Store(self._project)
+        # Placing the features takes reading every plan, and only a promoted card follows one.
+        board = store.read(fetch=False, outside=deck.cards(self._project)).board
+        if any(card.feature for card in board.live()):
+            board = overview.look(store)[1].board
         playing = deck_states.playing(store, board)
         for card in deck_states.cards(board):
             marks = card.outside, card.updated, board.column(card), (played := card.id in playing)

@@ -135,7 +135,7 @@ class Watcher:
         )
         try:
             self._early = next(files)  # Only now does it watch.
-        except OSError as error:
+        except (OSError, RuntimeError) as error:
             if polling or isinstance(error, FileNotFoundError):
                 raise
             return self._watch(folders, polling=True)  # The system's watches are used up.
