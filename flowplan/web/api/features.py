@@ -67,8 +67,7 @@ def approve_feature(
     feature: Name,
     seen: Seen,
     message: Text = "",
-    phase: Slug = Annotated[str, Field(pattern=r"^([^\W_][\w-]*)?$", max_length=100)]
-Phase = "",
+    phase: Phase = "",
     branch: Annotated[Text, Field(description="The remote branch to publish to.")] = "",
 ) -> shapes.Launched:
     """Say yes to one ask, unless it has changed since it was shown, and carry on."""
@@ -80,8 +79,7 @@ Phase = "",
 
 @api.post("/features/{feature}/reject", *_FAILS, status=202)
 def reject_feature(
-    project: Project, feature: Name, seen: Seen, message: Text = "", phase: Slug = Annotated[str, Field(pattern=r"^([^\W_][\w-]*)?$", max_length=100)]
-Phase = ""
+    project: Project, feature: Name, seen: Seen, message: Text = "", phase: Phase = ""
 ) -> shapes.Launched:
     """Say no to one ask."""
     run = feature_actions.reject(project, feature, seen, message=message, phase=phase)
