@@ -2,6 +2,7 @@ import asyncio
 import json
 import os
 import queue
+import shutil
 import threading
 import time
 from contextlib import contextmanager
@@ -80,7 +81,7 @@ def test_folders_that_come_later_or_are_replaced_are_watched(box, project):
     with watched(box, project) as until:
         card = box.write(".flowdeck/a/b/TODO.md", "# B\n")
         assert until("board") == {"board"}
-        (box.root / ".flowdeck").rename(box.outside / "deck")
+        shutil.rmtree(box.root / ".flowdeck")
         box.write(card, "# Another\n")
         box.plan(phase(1, "Add a"))
         until("features")

@@ -71,6 +71,7 @@ class Watcher:
         self._head = Repo(project.checkout).git_path("HEAD")
         self._owners: list[Run] = []
         self._recording = False
+        self._uprooted = False
         self._polled: dict[str, object] = {}
         self._early: _Batch = set()
         self._sizes: dict[str, int] = {}
@@ -96,7 +97,8 @@ class Watcher:
             while not self.stop.is_set():
                 topics = self._topics(files)
                 if topics or time.monotonic() > due:
-                    if (now := self._folders()) != folders:
+                    if (now := self._folders()) != folders or self._uprooted:
+                        self._uprooted = False
                         # The new watch begins before the old one ends, so nothing falls between.
                         with closing(files) as old:
                             files = self._watch(now)
@@ -143,8 +145,10 @@ class Watcher:
 
     def _topics(self, files: _Changes) -> set[str]:
         changes, self._early = self._early | next(files), set()
-        topics: set[str] = set()
-        for path in filter(self._is_news, {path for _, path in changes}):
+        topics, paths = set[str](), {path for _, path in changes}
+        # A watch ends with its folder, and a new folder there may be given the same inode.
+        self._uprooted |= any(str(folder) in paths for folder, _ in self._rules)
+        for path in filter(self._is_news, paths):
             # A new folder may have been filled before it came to be watched.
             is_new = (watchfiles.Change.added, path) in changes
             topics.update(self._held_in(Path(path)) if is_new else self._named_by(path))
@@ -162,9 +166,8 @@ class Watcher:
     def _named_by(self, path: str) -> Iterator[str]:
         for folder, rules in () if _PASSING.search(path) else self._rules:
             if f"{path}/".startswith(top := f"{folder}/"):
-                fits = (
-                    topics for form, topics in rules.items() if re.match(form, path[len(top) :])
-                )
+                below = path[len(top) :]
+                fits = (topics for form, topics in rules.items() if re.match(form, below))
                 yield from next(fits, "").split()
 
     def _held_in(self, folder: Path) -> set[str]:
