@@ -66,15 +66,13 @@ class Page:
 
 class _Read(NamedTuple):
     fields: tuple[str, str, str, str, str]  # Those that a `Page` begins with.
-    keys: list[str]
-    targets: list[str]
-    files: list[str]  # What its ordinary Markdown links lead to.
+    keys: tuple[str, ...]
+    targets: tuple[str, ...]
+    files: tuple[str, ...]  # What its ordinary Markdown links lead to.
 
 
-class Brain:
-    def __init__(self, project: Project, without: Container[str] = ()) -> None:
-        """`without` names folders of flow/ to pass over."""
-        read = list(_read_pages(project, without))
+class _Index:
+    def __init__(self, read: tuple[_Read, ...]) -> None:
         self.pages = {one.fields[0]: Page(*one.fields) for one in read}
         # The surest kind of name comes first.
         self._names: list[dict[str, list[str]]] = [defaultdict(list) for _ in range(4)]
@@ -95,6 +93,18 @@ class Brain:
             return [name]
         key = _key(_name_of(name))
         return next((names[key] for names in self._names if key and key in names), [])
+
+
+_indexed = lru_cache(maxsize=2)(_Index)
+
+
+class Brain:
+    """The pages are shared until one of them changes, so they must not be changed."""
+
+    def __init__(self, project: Project, without: Container[str] = ()) -> None:
+        """`without` names folders of flow/ to pass over."""
+        index = _indexed(tuple(_read_pages(project, without)))
+        self.pages, self.resolve = index.pages, index.resolve
 
     def page(self, name: str) -> Page:
         paths = self.resolve(name.strip().removeprefix("[[").removesuffix("]]"))
@@ -213,7 +223,8 @@ def _read_page(root: str, path: str, changed: int) -> _Read:
     title = fields.get("title") or (heading[1] if heading else stem)
     folder, below, _ = name.partition("/")
     kind = fields.get("kind") or (folder.removesuffix("s") if below else "note")
-    keys = [_key(one) for one in (name, stem, title, title.partition(": ")[2])]
+    keys = tuple(map(_key, (name, stem, title, title.partition(": ")[2])))
     written = _FILE_LINK.findall(_CODE.sub("", text)) if ".md" in text else []
-    files = [beside(path, unquote(link)) for link in written]
-    return _Read((path, title, kind, fields.get("date", ""), text), keys, targets(text), files)
+    files = tuple(beside(path, unquote(link)) for link in written)
+    head = path, title, kind, fields.get("date", ""), text
+    return _Read(head, keys, tuple(targets(text)), files)

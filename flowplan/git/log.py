@@ -24,7 +24,9 @@ class Commit(NamedTuple):
 def commits(repo: Repo, path: str, skip: int, most: int) -> list[Commit]:
     """HEAD's, newest first. With a path, those that changed it or anything below it."""
     only = literal([path] if path else [])
-    return _read(repo, f"--skip={skip}", f"-{most}", "--ignore-missing", "HEAD", "--", *only)
+    return _read(
+        repo, f"--skip={min(skip, 2**31 - 1)}", f"-{most}", "--ignore-missing", "HEAD", "--", *only
+    )
 
 
 def commit(repo: Repo, name: str) -> Commit:

@@ -8,14 +8,15 @@ from flowplan.git.shown import Shown
 from flowplan.knowledge.codemap import CodeMap
 from flowplan.knowledge.inventory import inventory
 from flowplan.knowledge.languages import language_of
+from flowplan.knowledge.manifests import folder_of
 from flowplan.knowledge.map_mermaid import boxes
 from flowplan.knowledge.map_report import Report
-from flowplan.knowledge.map_text import by_place
 from flowplan.knowledge.modules import Module
 from flowplan.project.layout import Project
 
-_FEW, _MOST_AREAS = 6, 24
+_FEW, _SMALLEST_AREA = 8, 3
 _MOST_BOXES = 20
+_SLIGHT = 0.02  # Of a box's imports. Drawing fewer would string a large project into one chain.
 # Names that say where code is kept, and not what it does.
 _PLAIN = re.compile(
     r"[_+(\[].*|index|main|mod|lib|src|app|cli|cmd|api|urls|views?|routes?|routers?|pages?"
@@ -36,30 +37,34 @@ class Sketch(NamedTuple):
 
 
 def shown_map(project: Project) -> CodeMap:
-    """Without the source files that a browser may not see. The inventory lists no links."""
+    """Without the files that a browser may not see. The inventory lists no links."""
     files = inventory(project)
-    source = {path for path in files if language_of(path)}
-    hidden = source - Shown(project).only(source, past=True)
+    read = {path for path in files if language_of(path) or not path.startswith("flow/")}
+    hidden = read - Shown(project).only(read, past=True)
     return CodeMap(project, {path: file for path, file in files.items() if path not in hidden})
 
 
 def areas(found: list[Report]) -> list[Area]:
-    """Capabilities of one kind, the largest area first. Those that stand alone share the last."""
-    if found[0]["kind"] == "feature":
+    """Capabilities of one kind, the largest area first. Those that belong to none come last."""
+    kind = found[0]["kind"]
+    if kind == "feature":
         return [Area("", "", sorted(found, key=lambda one: one["detail"], reverse=True))]
-    groups = by_place(found, _MOST_AREAS)
-    if len(found) <= _FEW and len(groups) > 1:
+    if len(found) <= _FEW:
         return [Area("", "", found)]
-    alone = [held[0] for held in groups.values() if len(held) == 1]
-    if len(alone) < 2:
-        alone = []
+    groups: dict[str, list[Report]] = defaultdict(list)
+    # A name that only running the code would tell says least.
+    for one in sorted(found, key=lambda one: one["name"].startswith(("{", "$"))):
+        groups[one["detail" if kind == "api" else "path"]].append(one)
+    # An area that is too small joins its folder's.
+    for depth in range(max(place.count("/") for place in groups), -1, -1):
+        for place in [one for one in groups if one and one.count("/") == depth]:
+            if len(groups[place]) < _SMALLEST_AREA:
+                groups[folder_of(place)] += groups.pop(place)
     named = [
-        Area(place if found[0]["kind"] == "api" else _title(place, held), place, held)
+        Area((place if kind == "api" else _title(place, held)) or "Others", place, held)
         for place, held in groups.items()
-        if len(held) > 1 or not alone
     ]
-    rest = [Area("Others" if named else "", "", alone)] if alone else []
-    return sorted(named, key=lambda area: -len(area.members)) + rest
+    return sorted(named, key=lambda area: (not area.place, -len(area.members)))
 
 
 def _title(place: str, held: list[Report]) -> str:
@@ -78,9 +83,10 @@ def sketch(rows: list[Report]) -> Sketch:
     for row in rows:
         kept.get(homes[row["name"]], []).append(row)
     reaches = {name: {name} for name in kept}
-    arrows = []
-    for (source, target), _ in weights.most_common():
-        if source in kept and target in kept and source not in reaches[target]:
+    arrows, sent = [], Counter(source for source, _ in weights.elements())
+    for (source, target), count in weights.most_common():
+        wanted = source in kept and target in kept and count >= sent[source] * _SLIGHT
+        if wanted and source not in reaches[target]:
             arrows.append((source, target))
             for reached in reaches.values():
                 reached |= reaches[target] if source in reached else set()

@@ -18,7 +18,7 @@ class Sought:
         `short` are the thing's own names, without its folder or its class. They count first.
         """
         key = words.squashed(full)
-        if not self.pieces or not all(piece in key for piece in self.pieces):
+        if not self.pieces or not all(map(key.__contains__, self.pieces)):
             return None
         if key == self.whole:
             return 0
@@ -31,6 +31,8 @@ class Sought:
         key = words.squashed(name)
         if key.startswith(self.whole):
             return int(key != self.whole)
+        if not all(map(key.__contains__, self.pieces)):
+            return None
         starts = [0, *accumulate(len(words.squashed(part)) for part in words.split(name))]
         if all(any(key.startswith(piece, at) for at in starts) for piece in self.pieces):
             return 2

@@ -1,9 +1,11 @@
 """Search, by name and by what a file says. Results are plain data, with secrets masked."""
 
 import math
+import os
 import re
 from collections import Counter
 from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
+from functools import lru_cache
 from typing import Any
 
 from flowplan.documents.features import documents
@@ -95,10 +97,12 @@ def _folder(project: Project, under: str, files: Iterable[str]) -> str:
 def _unshared(project: Project, listed: Mapping[str, File]) -> dict[str, File]:
     """flowplan's own documents are searched even where git is told to ignore them."""
     found = {}
-    for path in project.flow.rglob("*.md"):
-        name = project.show(path)
+    root = f"{project.root}/"
+    walked = ((at.removeprefix(root), names) for at, _, names in os.walk(project.flow))
+    for name in (f"{at}/{one}" for at, names in walked for one in names if one.endswith(".md")):
         if name in listed or name == "flow/STATE.md" or not name.isprintable():
             continue
+        path = project.root / name
         if path.resolve() == path and path.is_file() and path.stat().st_size <= LARGEST:
             content = read_bytes(str(path))
             found[name] = File(name, content_hash(content), len(content), "text")
@@ -113,9 +117,8 @@ def _by_name(
     inside: str,
 ) -> list[Data]:
     def candidates() -> Iterator[tuple[int | None, Data]]:
-        project = index.code.project
-        for feature, document in {one.feature: one for one in documents(project)}.items():
-            yield sought.distance(feature), _hit("feature", feature, project.show(document.path))
+        for feature, path in _features(index.code.project, tuple(files)).items():
+            yield sought.distance(feature), _hit("feature", feature, path)
         for path, one in index.named(sought.pieces):
             distance = sought.distance(one.name, one.name.rpartition(".")[2])
             yield distance, _hit(one.kind, one.name, path, one.line)
@@ -125,12 +128,11 @@ def _by_name(
             if distance is not None and not is_secret(path):
                 yield distance, _hit("file", name, path)
         for card in cards:
-            if card["kind"] != "feature":
-                about = {"id": card["id"], "card": card["name"], "status": card["status"]}
-                distance = sought.distance(
-                    f"{card['name']} {card['title']}", card["name"], card["title"]
-                )
-                yield distance, _hit("card", card["title"], "") | about
+            name, title = card["name"], card["title"]
+            distance = sought.distance(f"{name} {title}", name, title)
+            if distance is not None and card["kind"] != "feature":
+                about = {"id": card["id"], "card": name, "status": card["status"]}
+                yield distance, _hit("card", title, "") | about
 
     ranked = [
         (
@@ -141,6 +143,13 @@ def _by_name(
         if distance is not None and f"{hit['path']}/".startswith(inside)
     ]
     return [hit for _, hit in sorted(ranked, key=lambda pair: pair[0])]
+
+
+@lru_cache(maxsize=1)
+def _features(project: Project, files: tuple[str, ...]) -> dict[str, str]:
+    """Each one's newest document. They change only when `files` do."""
+    newest = {one.feature: one.path for one in documents(project)}
+    return {feature: project.show(path) for feature, path in newest.items()}
 
 
 def _hit(kind: str, name: str, path: str, line: int | None = None) -> Data:

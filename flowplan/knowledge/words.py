@@ -33,6 +33,7 @@ def split(text: str) -> list[str]:
     return [part for word in _WORD.findall(_composed(text)) for part in parts(word)]
 
 
+@lru_cache(maxsize=100_000)
 def squashed(text: str) -> str:
     """A name without its case, accents and separators."""
     return "".join(filter(str.isalnum, unicodedata.normalize("NFKD", text).casefold()))

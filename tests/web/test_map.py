@@ -49,3 +49,10 @@ def test_a_sketch_gives_up_the_weakest_arrow_of_a_cycle():
     imports = {"a": {"b": 5}, "b": {"c": 4}, "c": {"a": 1}}
     rows = [{"name": name, "imports": found} for name, found in imports.items()]
     assert atlas.sketch(rows).arrows == [("a", "b"), ("b", "c")]
+
+
+def test_capabilities_that_stand_alone_are_gathered_by_folder():
+    paths = ["shop/orders/urls.py"] * 4 + [f"shop/admin/{name}/page.py" for name in "abc"]
+    found = [{"kind": "page", "name": "/", "path": path} for path in [*paths, "a.py", "x/b.py"]]
+    sizes = [(area.title, len(area.members)) for area in atlas.areas(found)]
+    assert sizes == [("Orders", 4), ("Admin", 3), ("Others", 2)]

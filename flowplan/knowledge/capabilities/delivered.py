@@ -2,17 +2,29 @@
 
 import time
 from collections.abc import Iterator
+from functools import lru_cache
 
 from flowplan.documents import features, record
 from flowplan.knowledge import cache
 from flowplan.knowledge.capabilities.model import Capability
 from flowplan.knowledge.codemap import CodeMap
-from flowplan.knowledge.inventory import content_hash, read_bytes
+from flowplan.knowledge.inventory import File, content_hash, read_bytes
 from flowplan.knowledge.manifests import under
+from flowplan.project.layout import Project
 
 
-def delivered(code: CodeMap) -> Iterator[Capability]:
-    project = code.project
+def delivered(code: CodeMap) -> tuple[Capability, ...]:
+    # The inventory tells of every change to the record and the plans, if git lists them.
+    listed = code.project.show(code.project.record_file) in code.files
+    return (_kept if listed else _kept.__wrapped__)(code.project, tuple(code.files.values()))
+
+
+@lru_cache(maxsize=1)
+def _kept(project: Project, files: tuple[File, ...]) -> tuple[Capability, ...]:
+    return tuple(_delivered(project, {file.path for file in files}))
+
+
+def _delivered(project: Project, paths: set[str]) -> Iterator[Capability]:
     plans = {
         (d.feature, d.version): d.path for d in features.documents(project) if d.kind == "plan"
     }
@@ -28,7 +40,7 @@ def delivered(code: CodeMap) -> Iterator[Capability]:
             content = read_bytes(str(plan))
             key = content_hash(content)
             named[key] = known[key] if key in known else _files_named(content)
-            files = tuple(path for path in named[key] if path in code.files)
+            files = tuple(path for path in named[key] if path in paths)
         shown = plan or project.record_file
         yield Capability("feature", feature, project.show(shown), 1, day, files)
     if named != known:

@@ -86,6 +86,6 @@ def commit(visit: Visit) -> Response:
 
 def _narrowed(visit: Visit) -> str:
     path = visit.query.get("path", "").removesuffix("/")
-    if path and not Shown(visit.project).only([path], past=True):
+    if path and not Shown(visit.project, documents=True).only([path], past=True):
         raise NotFound(_NOT_SHOWN)
     return path

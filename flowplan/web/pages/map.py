@@ -55,7 +55,7 @@ def _capabilities(visit: Visit, report: Report) -> Response:
     areas = [one for one in kinds.get(kind, ()) if visit.query.get("area", one.place) == one.place]
     if not areas:
         raise NotFound("The map has nothing of that kind now. Open the whole map instead.")
-    title = areas[0].title if len(areas) == 1 else ""
+    title = areas[0].title if "area" in visit.query else ""
     rows = [one for area in areas for one in area.members]
     return show("map/area.html", kind=kind, title=title, **_paged(visit, rows))
 

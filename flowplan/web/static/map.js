@@ -1,8 +1,9 @@
 // Has a cold map read a share at a time, and opens it when that is done.
 "use strict";
 
-(async () => {
+async function readMap() {
   const [bar, said] = ["reading", "read"].map((id) => document.getElementById(id));
+  if (!bar) return;
   try {
     for (let ready = false; !ready; ) {
       const step = await (await fetch("/map/progress")).json();
@@ -17,4 +18,7 @@
   } catch {
     said.textContent = "Reading stopped. Reload to carry on, or run `flowplan map` to see why.";
   }
-})();
+}
+
+readMap();
+addEventListener("refreshed", readMap); // Switching branch can make it cold again.
