@@ -11,9 +11,8 @@ from flowplan.ladder import answering, glance
 from flowplan.project.errors import BadInput
 from flowplan.project.layout import Project
 
-_ORDER = ("settings", "asks", "conflict", "failed", "approval", "stopped")
-_ORDER += ("decision", "human", "review")
 _SAYS = {"decision": "A decision to make", "human": "Items for you", "review": "Work to review"}
+_ORDER = ("settings", "asks", "conflict", "failed", "approval", "stopped", *_SAYS)
 
 
 class Item(NamedTuple):

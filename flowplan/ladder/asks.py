@@ -16,7 +16,7 @@ class Ask(NamedTuple):
     phase: str
     text: str
     seen: str  # An answer must quote it.
-    facts: dict[str, Any]
+    facts: Any  # What each kind has to show besides.
 
     def as_json(self) -> dict[str, Any]:
         return {name: getattr(self, name) for name in ("kind", "phase", "text", "seen")}
@@ -45,7 +45,7 @@ def _of_phase(one: Standing, phase_id: str, masker: Masker) -> Ask:
     state, question = one.run.state, one.questions[phase_id]
     seen = answering.digest(PhaseQuestions(one, {phase_id: question}))
     facts = {"title": state.phase(phase_id).title, "worktree": state.progress[phase_id].worktree}
-    return Ask(question.kind, phase_id, masker.mask(question.text), seen, masked(facts, masker))
+    return Ask(question.kind, phase_id, masker.mask(question.text), seen, masker.mask_all(facts))
 
 
 def of_publication(shown: dict[str, Any]) -> Ask:
@@ -78,14 +78,5 @@ def of_proposal(proposal: Proposal) -> Ask:
         "pr": settings.pr,
         "notes": proposal.notes,
     }
-    facts = masked(facts, Masker(proposal.run.project))
-    return Ask("plan", "", proposal.text(advised=False), answering.digest(proposal), facts)
-
-
-def masked(value: Any, masker: Masker) -> Any:
-    """Every text in plain data."""
-    if isinstance(value, dict):
-        return {key: masked(item, masker) for key, item in value.items()}
-    if isinstance(value, list | tuple):
-        return [masked(item, masker) for item in value]
-    return masker.mask(value) if value and isinstance(value, str) else value
+    shown = Masker(proposal.run.project).mask_all(facts)
+    return Ask("plan", "", proposal.text(advised=False), answering.digest(proposal), shown)

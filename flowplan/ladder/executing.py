@@ -42,10 +42,13 @@ def for_plan(one: Standing, skip: Sequence[str] = ()) -> Proposal | None:
 
 
 def abandon(one: Standing) -> dict[str, Any]:
-    if not one.exists:
+    remembered = notes.read(one.run)
+    if not (one.exists or remembered.get("request") or remembered.get("writing")):
         raise NotFound(f"There is no feature {one.feature}. `flowplan status` lists them.")
     with ownership.owning(one.run):
-        refs = closing.abandon(one.run)
+        refs = closing.abandon(one.run) if one.exists else []
+    if not one.exists:  # It stopped before its first document, so there is nothing to record.
+        notes.update(one.run, request=None)
     notes.update(one.run, chain=False, writing=None, question=None, publishing=False)
     kept = "".join(f"\n  {ref}" for ref in refs if not ref.endswith(("/seen", "/base")))
     text = f"{one.feature} is abandoned." + (f" Its work is kept in:{kept}" if kept else "")

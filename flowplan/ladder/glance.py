@@ -50,7 +50,8 @@ _ASKS = {
 _NEXT = {"discovery": "Needs a discovery", "create-plan": "Ready to plan"}
 _NEXT |= {"review-code": "Ready for review", "done": "Autopilot has a step left"}
 _WRITING = {"discovery": "the discovery", "create-plan": "the plan", "review-code": "the review"}
-_known: dict[Project, dict[str, tuple[object, Glance | None]]] = {}
+_Lines = dict[str, tuple[object, Glance | None]]  # Each with what it was made from.
+_known: dict[Project, _Lines] = {}
 
 
 def everything(project: Project) -> list[Glance]:
@@ -59,7 +60,8 @@ def everything(project: Project) -> list[Glance]:
     flow, state = str(project.flow), str(project.state / "features")
     written = _written(project, tuple(stamp(f"{flow}/{name}") for name in folders))
     local = set(os.listdir(state)) if os.path.isdir(state) else set()
-    before, now = _known.get(project, {}), {}
+    before = _known.get(project, {})
+    now: _Lines = {}
     for name in written.keys() | local:
         documents, entries, watched = written.get(name) or ([], [], [])
         if name in local:

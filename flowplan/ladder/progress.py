@@ -9,7 +9,6 @@ from flowplan.executor import paperwork
 from flowplan.executor.state import FINAL, FINAL_COMMANDS, RunState
 from flowplan.executor.summary import final_checks, rows_of
 from flowplan.ladder import status
-from flowplan.ladder.asks import masked
 from flowplan.ladder.proofs import Standing
 from flowplan.project.secrets import Masker
 from flowplan.shell.history import History, Record
@@ -17,7 +16,7 @@ from flowplan.shell.history import History, Record
 _RECORDS = 2000
 
 
-def report(one: Standing) -> dict[str, Any] | None:
+def report(one: Standing) -> Any:
     """Of the approved copy if this clone has run it, and otherwise of the newest plan."""
     state = status.shown_run(one)
     if not (plan := state.plan if state else one.plan):
@@ -29,8 +28,7 @@ def report(one: Standing) -> dict[str, Any] | None:
         tasks = _tasks(state, phase) if state else [asdict(task) for task in phase.tasks]
         phases.append(asdict(phase) | row | {"tasks": tasks, "needs": needs[phase.id]})
     told = {"intent": plan.intent, "change": plan.change, "phases": phases}
-    found: dict[str, Any] = masked(told, Masker(one.project))
-    return found
+    return Masker(one.project).mask_all(told)
 
 
 def _tasks(state: RunState, phase: Phase) -> list[dict[str, Any]]:

@@ -126,7 +126,7 @@ class Masker:
         """Every text in a JSON document, but for its keys."""
         if isinstance(value, dict):
             return {key: self.mask_all(item) for key, item in value.items()}
-        if isinstance(value, list):
+        if isinstance(value, list | tuple):
             return [self.mask_all(item) for item in value]
         return self.mask(value) if isinstance(value, str) else value
 

@@ -44,8 +44,14 @@ def start(
         raise Conflict(f"{one.feature} exists. Open it, or give this one another name.")
     ownership.refuse_agents(project, "start a stage")
     notes.update(one.run, request=request, chain=False)  # So it has a page from the first moment.
+    return one.feature, _begin(one, mode, request)
+
+
+def _begin(one: Standing, mode: str, request: str) -> int:
     words = [MODES[mode], f"--feature={one.feature}", "--", request]
-    return one.feature, launch(project, words, feature=one.feature)
+    return launch(
+        one.project, words, label=f"flowplan {words[0]} {one.feature}", feature=one.feature
+    )
 
 
 def resume(project: Project, feature: str) -> int:
@@ -58,9 +64,9 @@ def resume(project: Project, feature: str) -> int:
     if not (command := next_command(one)):
         raise Conflict(f"{feature} has nothing to carry on with.")
     if command == "discovery-plan":
-        quick = (notes.read(one.run).get("writing") or {}).get("facts", {}).get("quick")
-        words = [MODES["plan" if quick else "discovery"], f"--feature={feature}"]
-        return launch(project, [*words, "--", notes.read(one.run)["request"]], feature=feature)
+        remembered = notes.read(one.run)
+        quick = (remembered.get("writing") or {}).get("facts", {}).get("quick")
+        return _begin(one, "plan" if quick else "discovery", remembered["request"])
     return run(project, command, feature)
 
 

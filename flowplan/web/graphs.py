@@ -10,7 +10,7 @@ from typing import NamedTuple
 WIDTH, HEIGHT = 184, 52  # Of a node.
 _LANE = 4  # The room that an edge takes in a layer that it only crosses.
 _GAP, _STRIDE, _MARGIN = 14, 48, 6  # Within a layer, between layers, and around it all.
-_LETTERS = 21
+_LETTERS = 24
 _SWEEPS = 4
 
 
@@ -89,8 +89,8 @@ def layout(nodes: Sequence[Node], edges: Iterable[tuple[str, str]], *, down: boo
         Box(
             node,
             *point(depth[key] * (long + _STRIDE), middle[key] - broad / 2),
-            _cut(node.label, _LETTERS - 2 * bool(node.status)),
-            _cut(node.detail, _LETTERS + 4 - 2 * bool(node.status)),
+            _cut(node.label, _LETTERS - 3 * bool(node.status)),
+            _cut(node.detail, _LETTERS + 3 - 3 * bool(node.status)),
         )
         for key, node in by_id.items()
     ]

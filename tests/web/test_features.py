@@ -101,6 +101,9 @@ def test_a_feature_is_started_sent_back_and_says_why_a_step_failed(box, project,
     assert act(client, project, "/features", **start) == 1
     assert "The model is asleep" in client.get("/features/demo").text
     assert "The model is asleep" in client.get("/inbox").text
+    assert act(client, project, "/features", **start | {"feature": "other"}) == 1
+    assert act(client, project, "/features/other/confirm/abandon") == 0
+    assert client.get("/inbox/count").text == "1"
 
     box.agent('printf "### Phase 1: One\\n- [ ] Do it\\n" > "$FLOWPLAN_OUTPUT"')
     assert act(client, project, "/features/demo/resume") == 0

@@ -15,9 +15,9 @@ def test_the_boards_questions_are_answered_in_place(box, project, client):
     assert "Nothing waits" in client.get("/inbox").text
     agent = Store(project, "robin")
     (decision,) = agent.write(decisions.propose, "Use <b>Postgres</b>").cards
-    agent.write(editing.create_all, [{"title": "Tidy up"}, {"title": "Not begun"}])
-    agent.write(claims.claim, "1")
-    agent.write(claims.review, "1")
+    agent.write(editing.create_all, [{"title": key, "key": key} for key in ("tidy", "unbegun")])
+    agent.write(claims.claim, "tidy")
+    agent.write(claims.review, "tidy")
     box.write(".flowdeck/keys/TODO.md", "# Keys\n\n## HUMAN\n- [ ] Which region?\n")
     assert [item.kind for item in inbox.items(project)] == ["decision", "human", "review"]
     assert client.get("/inbox/count").text == "3"

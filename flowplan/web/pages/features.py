@@ -130,7 +130,7 @@ def overview(visit: Visit) -> Response:
 def documents(visit: Visit) -> Response:
     one = _one(visit)
     order = ("discovery", "plan", "review")
-    listed = sorted(one.documents[::-1], key=lambda document: order.index(document.kind))
+    listed = sorted(one.documents, key=lambda d: (order.index(d.kind), -d.version, d.archived))
     # A version's archived copy and its live one have the same name.
     named = [
         document
@@ -158,8 +158,8 @@ def changes(visit: Visit) -> Response:
 def findings(visit: Visit) -> Response:
     one = _one(visit)
     found = [asdict(f) | {"seen": fingerprint(str(f))} for f in review.open_findings(one)]
-    lists = {"findings": found, "dismissed": [asdict(f) for f in review.dismissed(one)]}
-    return _show(visit, one, "findings", **asks.masked(lists, Masker(one.project)))
+    dismissed, hide = [asdict(f) for f in review.dismissed(one)], Masker(one.project).mask_all
+    return _show(visit, one, "findings", findings=hide(found), dismissed=hide(dismissed))
 
 
 @section.page("/features/{feature}/cost")
@@ -246,4 +246,4 @@ def confirmed(visit: Visit) -> Done:
         feature_actions.run(project, verb, feature)
     else:
         raise NotFound("There is nothing at this address.")
-    return Done(_STARTED.get(verb, "Fixing."), go=_address(feature))
+    return Done(_STARTED.get(verb, "Fixing."), _address(feature) if one.exists else "/features")

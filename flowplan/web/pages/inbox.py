@@ -9,7 +9,7 @@ from flowplan.board.card import Card
 from flowplan.board.draft import Draft
 from flowplan.board.store import Store
 from flowplan.documents.features import fingerprint
-from flowplan.ladder import answering, asks
+from flowplan.ladder import answering
 from flowplan.project.errors import BadInput, Conflict, FlowError
 from flowplan.project.layout import Project
 from flowplan.project.secrets import Masker
@@ -53,7 +53,7 @@ def _details(project: Project, item: inbox.Item, masker: Masker) -> dict[str, An
         return feature_views.situation(feature_actions.find(project, item.name))
     if item.source == "settings":
         pulled = answering.pulled_settings(project)
-        return {"pulled": asks.masked(pulled, masker), "seen": answering.digest(pulled)}
+        return {"pulled": masker.mask_all(pulled), "seen": answering.digest(pulled)}
     store = Store(project)
     card = overview.look(store)[1].board.find(item.name)
     parsed = todo.parse(text := views.text_of(store, card))

@@ -4,11 +4,24 @@
 (() => {
   const read = new WeakMap();
   const seen = (form) => form.elements.seen?.value;
-  const remember = () => {
-    for (const form of document.querySelectorAll("form.ask")) if (!read.has(form)) read.set(form, seen(form));
-  };
-  remember();
-  document.addEventListener("refreshed", remember);
+  const unread = () => [...document.querySelectorAll("form.ask")].filter((form) => !read.has(form));
+  for (const form of unread()) read.set(form, seen(form));
+
+  // The next question may arrive under the pointer, halfway through a double click.
+  document.addEventListener("refreshed", () => {
+    for (const form of unread()) {
+      read.set(form, seen(form));
+      for (const button of form.querySelectorAll("button")) {
+        button.animate({ pointerEvents: ["none", "none"], opacity: [0.3, 1] }, 800);
+      }
+    }
+  });
+
+  // Something more pressing must not close the item that is being answered.
+  document.addEventListener("input", ({ target }) => {
+    const head = target.closest(".fold")?.querySelector(".fold-head");
+    if (head) history.replaceState(null, "", head.href);
+  });
 
   document.addEventListener(
     "submit",
