@@ -69,6 +69,9 @@ def _needs(board: Draft, card: Card, notices: list[str]) -> list[str]:
 
 def _column(one: proofs.Standing) -> str | None:
     """None for a feature that was abandoned."""
+    planned = any(doc.kind == "plan" and not doc.archived for doc in one.documents)
+    if planned and not (one.entries or one.worked_on_here):
+        return "todo"  # Whatever its plan says, so that is not read.
     try:
         if not one.in_flight:
             return None if one.entries and one.entries[-1]["type"] == "abandoned" else "done"

@@ -13,6 +13,9 @@ from flowplan.board.store import Store, View
 from flowplan.ladder import glance
 from flowplan.project.layout import Project
 
+_Deck = tuple[list[Outside], list[str]]
+_LARGE_DECK = 200  # Files. A smaller one is searched in a few milliseconds.
+
 
 @dataclass
 class Overview:
@@ -63,12 +66,17 @@ class Overview:
 
 
 _kept: dict[Project, Overview] = {}
+_decks: dict[Project, tuple[str, _Deck]] = {}
 
 
-def look(store: Store) -> tuple[Overview, View]:
-    """The view is the overview's, with the time of the latest sync."""
+def look(store: Store, as_of: str = "") -> tuple[Overview, View]:
+    """The view is the overview's, with the time of the latest sync.
+
+    A caller who watches the files gives `as_of`, which changes soon after they do. A large deck
+    is then not searched again until it has.
+    """
     project, branch = store.project, store.link.branch
-    files, problems = deck.cards(project)
+    files, problems = _deck(project, as_of)
     ladder = tuple(glance.everything(project)), glance.stamp(str(project.record_file))
     outside = files + _features(project, ladder), problems
     refs = branch.tip(), store.link.shared or branch.known()
@@ -80,6 +88,15 @@ def look(store: Store) -> tuple[Overview, View]:
         lapse = min((claim["until"] for claim in held if claim), default=math.inf)
         kept = _kept[project] = Overview(view, made_from, lapse)
     return kept, replace(kept.view, shared=store.link.shared, synced=store.link.synced)
+
+
+def _deck(project: Project, as_of: str) -> _Deck:
+    was, found = _decks.get(project, ("", ([], [])))
+    if not as_of or was != as_of or len(found[0]) < _LARGE_DECK:
+        found = deck.cards(project)
+        if as_of:
+            _decks[project] = as_of, found
+    return found
 
 
 @lru_cache(1)

@@ -14,7 +14,7 @@ class Piece(NamedTuple):
     item: todo.Item | None = None
 
 
-def pieces(body: str) -> list[Piece]:
+def pieces(body: str, title: str) -> list[Piece]:
     """Without the front matter, or a first heading that is the card's title."""
     card, found = todo.parse(body), []
     at = card.front.stop
@@ -24,5 +24,5 @@ def pieces(body: str) -> list[Piece]:
         found += [Piece(_VERIFY.sub(r"Check: `` \1 ``", textwrap.dedent(card.details(item))), item)]
         at = item.end
     found.append(Piece("".join(card.lines[at:])))
-    found[0] = Piece(found[0].text.lstrip().removeprefix(f"# {card.title}" * bool(card.title)))
+    found[0] = Piece(re.sub(rf"\A\s*# +{re.escape(title)}[ #]*\r?$", "", found[0].text, flags=re.M))
     return [piece for piece in found if piece.item or piece.text.strip()]

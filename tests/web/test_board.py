@@ -139,7 +139,7 @@ def test_a_files_card_is_ticked_in_place_and_played_only_as_it_was_read(box, cli
 def test_markup_stays_text_and_secrets_and_ignored_files_stay_out(box, client, post, store):
     box.write(".gitignore", ".env\nprivate.md\n")
     box.write(".env", "API_TOKEN=k9Fq2LmZx81Rt7Vb\n")
-    box.write("private.md", "Nobody's business\n")
+    box.write("private.md", "# Nobody's business\n\nMore business\n")
     box.write(".flowdeck/pay/TODO.md", "# Pay\n\nUse k9Fq2LmZx81Rt7Vb\n")
     (box.root / ".flowdeck/link").mkdir()
     (box.root / ".flowdeck/link/TODO.md").symlink_to("../../private.md")
@@ -216,3 +216,13 @@ def test_moving_cards_in_a_browser(box, page):
     expect(tile("todo", "during")).to_be_visible()
     expect(page.locator("#toasts")).to_contain_text("Moved #1 to Todo.")
     assert page.evaluate("window.stayed")
+
+
+def test_a_large_deck_is_searched_again_once_the_watcher_has_seen_a_change(
+    box, client, monkeypatch
+):
+    monkeypatch.setattr("flowplan.board.overview._LARGE_DECK", 1)
+    box.write(".flowdeck/pay/TODO.md", "## BOT\n- [ ] Refund it\n")
+    assert columns(client) == {"todo": ["pay"]}
+    box.write(".flowdeck/pay/TODO.md", "## BOT\n- [x] Refund it\n")
+    wait_until(lambda: columns(client) == {"done": ["pay"]})

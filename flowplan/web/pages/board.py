@@ -5,13 +5,15 @@ from urllib.parse import urlencode
 
 from starlette.responses import Response
 
-from flowplan.board import card_plans, chores, deck, editing, overview, view_text, views
+from flowplan.board import card_plans, chores, editing, overview, view_text, views
 from flowplan.board.card import COLUMNS, PRIORITIES, Card
 from flowplan.board.draft import Draft
 from flowplan.board.pieces import pieces
 from flowplan.board.store import Store
-from flowplan.git.shown import Shown
-from flowplan.project.errors import FlowError, Refused
+from flowplan.ladder import glance
+from flowplan.ladder.proofs import Standing
+from flowplan.project.errors import FlowError
+from flowplan.web.deck_files import require_shown
 from flowplan.web.routing import Section, Visit
 
 section = Section()
@@ -25,7 +27,7 @@ _SCOPES = ("mine", "overdue", "archived")
 @section.page("/board")
 def columns(visit: Visit) -> Response:
     query, store = visit.query, Store(visit.project)
-    seen, view = overview.look(store)
+    seen, view = overview.look(store, visit.request.app.state.live.feed.position)
     board = view.board
     filters: dict[str, Any] = {name: query.get("only") == name for name in _SCOPES}
     filters |= {name: query.get(name, "") for name in ("priority", "area", "milestone", "assignee")}
@@ -39,10 +41,7 @@ def columns(visit: Visit) -> Response:
         # Past the most that a page holds, the window slides.
         end = min(visit.number(name, WINDOW), len(found[name]))
         start = max(0, end - MOST_CARDS)
-        cards = [
-            views.summary(board, card) | {"overdue": views.is_overdue(board, card)}
-            for card in found[name][start:end]
-        ]
+        cards = [_summary(store, board, card) for card in found[name][start:end]]
         return {"name": name, "cards": cards, "start": start, "end": end, "count": len(found[name])}
 
     which = query.get("card")
@@ -64,21 +63,23 @@ def columns(visit: Visit) -> Response:
 
 def _drawer(visit: Visit, store: Store, board: Draft, card: Card) -> dict[str, Any]:
     text, work, problem, mask = "", [], "", store.masker.mask
+    summary, run = _summary(store, board, card), card_plans.run_name(card)
     try:
-        text = _text_to_show(store, card)
+        text = "" if "withheld" in summary else views.text_of(store, card)
         work = chores.read(card, text).chores
     except FlowError as error:
         problem = mask(str(error))
     events = views.events(store, board, card.id, limit=(most := visit.number("events", EVENTS)) + 1)
-    return views.summary(board, card) | {
+    return summary | {
         "card": card,
-        "pieces": pieces(text),
+        "pieces": pieces(text, card.title),
         "mask": mask,
-        "problem": problem,
+        "problem": summary.get("withheld", problem),
         "playable": bool(work),
         "checks": [mask(chore.verify) for chore in work if chore.verify],
         "version": editing.version(text),
-        "run": card_plans.run_name(card),
+        "run": run,
+        "playing": glance.at(Standing(store.project, run, [], [])),
         "is_mine": card.is_claimed_by(board.actor),
         "is_author": board.actor.is_named(card.author),
         "parent": board.cards.get(card.parent),
@@ -87,12 +88,11 @@ def _drawer(visit: Visit, store: Store, board: Draft, card: Card) -> dict[str, A
     }
 
 
-def _text_to_show(store: Store, card: Card) -> str:
-    """A TODO.md may be a link, and must not become a way to read an ignored file."""
-    root = store.project.root
-    path = deck.path_of(store.project, card.file) if card.file else root / deck.FOLDER
-    if not path.is_relative_to(root / deck.FOLDER) and not Shown(store.project).only(
-        [store.project.show(path)]
-    ):
-        raise Refused(f"{card.file} is a link to a file that the workbench does not show.")
-    return views.text_of(store, card)
+def _summary(store: Store, board: Draft, card: Card) -> dict[str, Any]:
+    found = views.summary(board, card) | {"overdue": views.is_overdue(board, card)}
+    try:
+        if card.file:
+            require_shown(store.project, card.file)
+    except FlowError as error:  # Its title is that file's first heading.
+        return found | {"title": card.id, "withheld": str(error)}
+    return found
