@@ -146,7 +146,8 @@ def test_markup_stays_text_and_secrets_and_ignored_files_stay_out(box, client, p
     post("create", title=MARKUP, body=f"{MARKUP}\n- [ ] {MARKUP}", area=MARKUP, assignee=MARKUP)
     post("card", card="1", do="comment", text=MARKUP)
     store.write(editing.link, "1", {"pr": "javascript:alert(1)"})
-    for query in ("card=1", "card=1&edit=1", "card=pay", "card=link"):
+    store.write(decisions.propose, "Keep it?", parent="link")
+    for query in ("card=1", "card=1&edit=1", "card=pay", "card=link", "card=2"):
         page = client.get(f"/board?{query}").text
         assert html.escape(MARKUP) in page and 'id="drawer"' in page
         assert not re.search('<img src=x|href="javascript|k9Fq2|business', page)

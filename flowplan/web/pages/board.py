@@ -82,7 +82,7 @@ def _drawer(visit: Visit, store: Store, board: Draft, card: Card) -> dict[str, A
         "playing": glance.at(Standing(store.project, run, [], [])),
         "is_mine": card.is_claimed_by(board.actor),
         "is_author": board.actor.is_named(card.author),
-        "parent": board.cards.get(card.parent),
+        "parent": (parent := board.cards.get(card.parent)) and _summary(store, board, parent),
         "events": events[max(0, len(events) - most) :],
         "more_events": most + EVENTS if len(events) > most else 0,
     }
