@@ -97,6 +97,8 @@ def _of_delivery(run: Run) -> Case:
     files = users_files(repo, head, state.ignored)
     merge = clashes.find(repo, base, files, tip)
     if not merge.files:  # Such as an ignored file in the way, or the edits have been taken out.
-        said = state.halt[1] if state.halt else ""
-        raise NoTextConflict(f"No text of yours conflicts with the work now. The run said:\n{said}")
+        raise NoTextConflict(
+            f"{waiting(run)[-1].summary}.\nNo text conflicts now. If one of those is a file that "
+            f"git ignores, move it away; then run {again}."
+        )
     return Case("edits", None, files, merge, head, position)

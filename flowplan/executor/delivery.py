@@ -29,7 +29,8 @@ def deliver(run: Run) -> None:
                 return
         except InTheWay as clash:
             paths = listing(clash.paths, 10)
-            _halt(run, f"your changes to {paths} are in the way", "Take them out", sides=True)
+            cause = f"your changes to {paths} are in the way"
+            _halt(run, cause, "Take them out", sides=clash.in_text)
         except _Blocked as blocked:
             _halt(run, *blocked.args, sides=len(blocked.args) == 1)
         else:
@@ -134,7 +135,7 @@ def _replay(run: Run, onto: str) -> None:
     else:
         tree, conflicts = trees.merge(repo, state.base, onto, state.tip)
         if conflicts:
-            raise InTheWay(conflicts)
+            raise InTheWay(conflicts, in_text=True)
         tip = onto if tree == repo.tree_of(onto) else repo.store(tree, onto, "On your files")
     move_tip(run, tip)
     run.note("replayed", base=onto, tip=tip)

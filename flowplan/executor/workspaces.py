@@ -2,9 +2,8 @@
 
 import os
 from dataclasses import dataclass
-from functools import lru_cache
 from pathlib import Path
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from flowplan.executor import ownership, rules
 from flowplan.executor.run import Run
@@ -12,6 +11,14 @@ from flowplan.executor.state import FINAL, RunState
 from flowplan.executor.worktree import Worktree
 from flowplan.git.repo import Repo
 from flowplan.project.layout import Project
+
+
+class Known(NamedTuple):
+    run: Run
+    history: list[RunState]  # Asking the run for it would open its journal each time.
+
+
+_seen: dict[str, tuple[tuple[int, int], Known | None]] = {}  # By journal, with its time and size.
 
 
 @dataclass(frozen=True)
@@ -32,44 +39,47 @@ class Workspace:
         return edited or self.commit
 
 
-def runs_with_work(project: Project) -> list[Run]:
+def runs_with_work(project: Project) -> list[Known]:
     """The most recently active first."""
     found = []
-    for folder in project.state.glob("features/*"):
+    top = project.state / "features"
+    for feature in os.listdir(top) if top.is_dir() else ():
         try:
-            facts = os.stat(f"{folder}/journal.jsonl")
+            facts = os.stat(journal := f"{top}/{feature}/journal.jsonl")
         except OSError:
             continue
-        if run := _if_it_has_work(project, folder.name, facts.st_size, facts.st_mtime_ns):
-            found.append((facts.st_mtime_ns, run))
-    return [run for _, run in sorted(found, key=lambda pair: -pair[0])]
+        stamp = facts.st_mtime_ns, facts.st_size
+        if journal not in _seen or _seen[journal][0] != stamp:
+            _seen[journal] = stamp, _if_it_has_work(project, feature)
+        if known := _seen[journal][1]:
+            found.append((facts.st_mtime_ns, known))
+    return [known for _, known in sorted(found, key=lambda pair: -pair[0])]
 
 
-def of(project: Project, runs: list[Run]) -> list[Workspace]:
+def of(project: Project, runs: list[Known]) -> list[Workspace]:
     repo = Repo(project.checkout)
     branches, merged = _branches(repo), _branches(repo, "--merged=HEAD")
     found = []
-    for run in runs:
+    for run, history in runs:
         with run.reading:
-            found += _worktrees(run) + _kept(run, branches, merged)
+            found += _worktrees(run, history[-1]) + _kept(run, history, branches, merged)
     return sorted(found, key=lambda one: one.kind == "branch")
 
 
-@lru_cache(maxsize=4096)
-def _if_it_has_work(project: Project, feature: str, *_stamp: int) -> Run | None:
+def _if_it_has_work(project: Project, feature: str) -> Known | None:
     run = Run(project, feature)
     lines = (run.folder / "journal.jsonl").read_bytes()
     # Most journals are of runs that were delivered into the checkout, and need no reading.
     if b'"kept"' not in lines and b'"type": "closed"' in lines[-100:]:
         return None
-    return run if run.history else None
+    return Known(run, run.history) if run.history else None
 
 
-def _worktrees(run: Run) -> list[Workspace]:
-    state, found = run.state, []
+def _worktrees(run: Run, state: RunState) -> list[Workspace]:
+    found = []
     if state.in_place:
         return []
-    statuses = rules.statuses(state, ownership.is_driven(run)) if run.unfinished else {}
+    statuses = {} if state.ending else rules.statuses(state, ownership.is_driven(run))
     for key, status in statuses.items():
         progress = state.progress[key]
         if status == "done" or not (progress.base and progress.checkpoint):
@@ -88,9 +98,11 @@ def _worktrees(run: Run) -> list[Workspace]:
     return found + [Workspace("worktree", run, top, "idle", state.tip, state.tip) for top in idle]
 
 
-def _kept(run: Run, branches: dict[str, str], merged: dict[str, str]) -> list[Workspace]:
+def _kept(
+    run: Run, history: list[RunState], branches: dict[str, str], merged: dict[str, str]
+) -> list[Workspace]:
     by_name: dict[str, list[RunState]] = {}
-    for state in run.history:
+    for state in history:
         if state.kept_on and state.kept_on[0] in branches:
             by_name.setdefault(state.kept_on[0], []).append(state)
     found = []

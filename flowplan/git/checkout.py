@@ -23,8 +23,9 @@ _OPERATIONS = {
 
 
 class InTheWay(Exception):
-    def __init__(self, paths: list[str]) -> None:
+    def __init__(self, paths: list[str], *, in_text: bool = False) -> None:
         self.paths = paths
+        self.in_text = in_text  # A merge's conflicts, as opposed to a file that git cannot see.
 
 
 def apply(repo: Repo, old: str, new: str, aside: Path) -> None:
@@ -81,7 +82,7 @@ def uncommitted(repo: Repo, *pathspecs: str) -> list[str]:
 def _three_way(repo: Repo, old: str, users: str, new: str) -> list[Change]:
     merged = trees.merge(repo, old, users, new)
     if merged.conflicts:
-        raise InTheWay(merged.conflicts)
+        raise InTheWay(merged.conflicts, in_text=True)
     return trees.changes(repo, users, merged.tree)
 
 

@@ -98,10 +98,15 @@ def still_open(repo: Repo, merge: Clashes, now: str, names: Sequence[str]) -> Cl
     for clash in merge.files:
         moved = (name for name in names if name != clash.path == SET_ASIDE.sub("", name))
         aside = tuple(name for name in moved if _object_at(repo, now, name))
-        text = repo.attempt("cat-file", "blob", f"{now}:{clash.path}").out
+        text, untouched = (
+            repo.attempt("cat-file", "blob", f"{tree}:{clash.path}").out
+            for tree in (now, merge.tree)
+        )
         if hunks.leftover_marker(text, clash.sides):
             partly = hunks.parse(text, clash.sides) if clash.pieces else None
-            found.append(replace(clash, aside=aside, pieces=tuple(partly or clash.pieces)))
+            if not partly or partly == hunks.parse(untouched, clash.sides):
+                partly = list(clash.pieces)
+            found.append(replace(clash, aside=aside, pieces=tuple(partly)))
         elif aside or _object_at(repo, now, clash.path) == _object_at(repo, merge.tree, clash.path):
             found.append(replace(clash, aside=aside))
     return Clashes(now, found)
@@ -194,7 +199,9 @@ def _in_pieces(repo: Repo, clash: Clash, old: Side) -> Clash:
         files = [Path(folder, name) for name in ("ours", "base", "theirs")]
         for file, side in zip(files, (clash.ours, old, clash.theirs), strict=True):
             file.write_bytes(os.fsencode(side.text or ""))
-        merging = ("-c", "merge.conflictStyle=merge", "merge-file", "-p")
+        # The usual style joins nearby hunks, and "both" would repeat the lines between them.
+        style = "zdiff3" if old.text else "merge"
+        merging = ("-c", f"merge.conflictStyle={style}", "merge-file", "-p")
         text = repo.attempt(*merging, f"--marker-size={_LONG_MARKER}", *map(str, files)).out
     pieces = hunks.parse(text, clash.sides, _LONG_MARKER) or ()
     return replace(clash, mode=changed.pop(), pieces=tuple(pieces))

@@ -17,6 +17,7 @@ from flowplan.project.secrets import MASK, Masker
 from flowplan.web.diffs import clipped, masked_lines, name_of, readable, split_at_difference
 
 MOST_HUNKS = 200  # On a page. A file with more than are left is edited whole, or takes a side.
+EDITABLE = 2_000_000  # Bytes on a page. Past that, a file takes a side.
 SIDE_LINES, PREVIEW_LINES, AROUND = 300, 30, 3
 _KINDS = {LINK: "A link", trees.SUBMODULE: "A submodule", "100755": "An executable file"}
 
@@ -54,11 +55,12 @@ def names(run: Run, case: Case) -> Hunk:
 
 def shown(project: Project, case: Case, called: Hunk, masker: Masker) -> list[File]:
     private = comparing.private(project, [clash.path for clash in case.merge.files])
-    files, room = [], MOST_HUNKS
+    files, room, to_edit = [], MOST_HUNKS, EDITABLE
     for clash in case.merge.files:
         hidden = clash.path in private
         file = File(clash, name_of(project, clash.path), _what(clash, hidden))
-        if clash.editable and not hidden:
+        if clash.editable and not hidden and clash.ours.size <= to_edit:
+            to_edit -= clash.ours.size
             file.draft = "\n".join(_lines(hunks.marked(clash.pieces, *called), masker)) + "\n"
         if not hidden and 0 < len(clash.hunks) <= room:
             file.stretches = _stretches(clash, masker)
@@ -162,7 +164,9 @@ def _whole(clash: Clash, side: Side, hidden: bool, masker: Masker) -> Column:
     if side.entry.mode == trees.SUBMODULE:
         return Column(f"A submodule at {side.entry.blob[:12]}", [], 0)
     kind = _KINDS.get(side.entry.mode, "A file")
-    about = f"{kind}, {side.size:,} bytes" + ", binary or too large to show" * (side.text is None)
+    if side.text is None:
+        kind = "Too large to show" if side.size > comparing.LARGEST_TEXT else "Binary"
+    about = f"{kind}, {side.size:,} bytes"
     return _column(about, [] if hidden else _lines(side.text or "", masker), PREVIEW_LINES)
 
 

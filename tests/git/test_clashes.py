@@ -107,6 +107,18 @@ def test_either_whole_side_can_be_taken(repo, base, ours, theirs):
         assert clashes.settle(repo, found, lambda _, side=side: side) == tree(repo, files)
 
 
+def test_both_sides_of_nearby_hunks_repeat_nothing_between_them(repo):
+    texts = [f"{word}\nshared\n{word}\n" for word in "amt"]
+    assert settled(repo, texts, ["both", "both"]) == "m\nt\nshared\nm\nt\n"
+
+
+def test_work_on_a_marked_file_is_kept(repo):
+    found = merge(repo, *({"f": f"{word}\n{GAP}{word}\n"} for word in "amt"))
+    now = tree(repo, {"f": f"mended\n{GAP}<<<<<<< x\nm\n=======\nt\n>>>>>>> y\n"})
+    left = clashes.still_open(repo, found, now, ["f"])
+    assert clashes.settle(repo, left, lambda _: ["ours"]) == tree(repo, {"f": f"mended\n{GAP}m\n"})
+
+
 def test_a_mode_that_one_side_changed_survives_a_choice_of_text(repo):
     found = merge(repo, {"f": "a\n"}, {"f": "b\n"}, {"f": (PROGRAM, "c\n")})
     assert clashes.settle(repo, found, lambda _: ["ours"]) == tree(repo, {"f": (PROGRAM, "b\n")})

@@ -145,7 +145,7 @@ def test_a_switched_branch_gets_its_command_and_a_secret_survives_an_edit(box, c
     assert box.read("shared").endswith(f"<b>user\n{secret}\nagent\n")
 
 
-def test_a_phase_that_its_agent_could_not_merge(box, project, client, launched):
+def test_a_phase_that_its_agent_could_not_merge(box, project, client, launched, monkeypatch):
     box.write("shared", LINES)
     box.write("old", "old\n")
     box.commit()
@@ -170,19 +170,14 @@ def test_a_phase_that_its_agent_could_not_merge(box, project, client, launched):
     page, [old, shared] = form(client)  # The agent did settle `both`.
     assert "Phase 2" in page and "No such file" in page
     choices = {old: "ours", f"{shared}-0": "both"}
-    run = Run(project, "demo")
-    journal = (run.folder / "journal.jsonl").read_bytes()
-    run.note(
-        "resumed",
-        settings=run.state.settings,
-        ignored=[],
-        skip=[],
-        partial=False,
-        hint="",
-        unattended=False,
-    )
+    file = Run(project, "demo").folder / "journal.jsonl"
+    journal = file.read_bytes()
+    [resumed] = re.findall(rb'.*"resumed".*\n', journal)
+    with monkeypatch.context() as patch:  # A driver takes the run up at the last moment.
+        patch.setattr(Run, "keep", lambda *_: file.write_bytes(journal + resumed))
+        assert "taken up again" in send(client, [old, shared], choices, 409, "2")
     assert "no longer waits" in send(client, [old, shared], choices, 409, "2")
-    (run.folder / "journal.jsonl").write_bytes(journal)
+    file.write_bytes(journal)
 
     turns = box.turns()
     send(client, [old, shared], choices, phase="2")

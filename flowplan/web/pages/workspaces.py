@@ -26,7 +26,8 @@ def everything(visit: Visit) -> Response:
         "workspaces/all.html",
         conflicts=[
             (run.feature, one.phase, mask(one.summary, project))
-            for run in runs
+            for run, history in runs
+            if not history[-1].ending
             for one in conflicts.waiting(run)
         ],
         rows=[
@@ -42,7 +43,7 @@ def everything(visit: Visit) -> Response:
 @section.page("/workspaces/{feature}")
 def one_workspace(visit: Visit) -> Response:
     project, feature = visit.project, visit.path["feature"]
-    runs = [run for run in workspaces.runs_with_work(project) if run.feature == feature]
+    runs = [known for known in workspaces.runs_with_work(project) if known.run.feature == feature]
     asked = {urlencode({key: value}) for key, value in visit.query.items()}
     one = next((one for one in workspaces.of(project, runs) if _query(one) in asked), None)
     if not one:

@@ -35,6 +35,9 @@
       const whole = !file.querySelector('[value="hunks"]:checked');
       for (const hunk of file.querySelectorAll(".hunk")) hunk.disabled = whole;
     }
+    for (const text of main.querySelectorAll(".choice textarea")) {
+      text.disabled = !text.parentElement.querySelector('[value="typed"]:checked'); // So not sent.
+    }
     const left = undecided().length;
     if (form()) document.getElementById("left").textContent = left ? `${left} left to choose` : "";
   }
