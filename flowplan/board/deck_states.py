@@ -6,11 +6,13 @@ from flowplan.board import card_plans, checklists, claims, offers, questions, to
 from flowplan.board.card import FEATURE, Card
 from flowplan.board.draft import Draft
 from flowplan.board.store import Store
+from flowplan.documents import features
 from flowplan.executor import ownership
 from flowplan.executor.run import Run
 from flowplan.git import checkout
 from flowplan.git.repo import Repo, literal
 from flowplan.project.errors import Conflict, FlowError
+from flowplan.project.layout import Project
 from flowplan.project.settings import load_settings
 from flowplan.shell.history import History
 
@@ -24,13 +26,17 @@ def cards(board: Draft) -> list[Card]:
     return [card for card in board.cards.values() if card.source != FEATURE and card.kind == "task"]
 
 
-def playing(store: Store, board: Draft) -> dict[str, str]:
-    """The cards that a process of this clone is at, each with the name of its run."""
-    project = store.project
-    owned = (path.parent.name for path in project.state.glob("features/card*/owner.json"))
+def live_runs(project: Project) -> set[str]:
+    """The names of the runs that a process of this clone is at."""
+    owned = (path.parent.name for path in project.state.glob("features/*/owner.json"))
     live = {name for name in owned if ownership.is_driven(Run(project, name))}
     # A command that was only just launched owns nothing yet.
-    live |= {record.feature for record in History(project).find(-1, status="running")}
+    return live | {record.feature for record in History(project).find(-1, status="running")}
+
+
+def playing(store: Store, board: Draft) -> dict[str, str]:
+    """The cards that are being played in this clone, each with the name of its run."""
+    live = set(filter(features.is_for_board, live_runs(store.project)))
     if not live:
         return {}
     found = dict.fromkeys(offers.in_turn(store) if card_plans.TURN in live else (), card_plans.TURN)

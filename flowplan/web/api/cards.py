@@ -7,7 +7,6 @@ from pydantic import Field
 from flowplan.board import card_plans, deck, deck_states, offers, overview, views
 from flowplan.board.card import Card, rank
 from flowplan.board.store import Store, View
-from flowplan.executor import ownership
 from flowplan.executor.run import Run
 from flowplan.project.errors import Conflict, Exit, FlowError, NotFound
 from flowplan.project.layout import Project
@@ -91,7 +90,7 @@ def play_turn(
     project: Project, serial: bool = False, hint: Hint = "", yes: Yes = False
 ) -> shapes.Launched:
     """Assess the open cards, play them in waves, and update the docs."""
-    if ownership.is_driven(Run(project, card_plans.TURN)):
+    if card_plans.TURN in deck_states.live_runs(project):
         raise Conflict("A turn is being played already. Wait for that, or cancel it.")
     words = ["turn", *_options(hint, yes), *["--serial"] * serial]
     return _launch(project, words, "Play a turn", card_plans.TURN)
