@@ -48,7 +48,7 @@ def test_the_deck_is_masked_and_follows_no_link_to_a_hidden_file(box, client):
     assert ("Use [masked]" in deck["raw"]["a"], deck["agent_context"]) == (True, "Be brief.")
     box.write(".gitignore", "ignored.md\n")
     for hidden in (box.outside / "private.md", box.root / "ignored.md"):
-        box.write(hidden, "Private.")
+        box.write(hidden, "# Private.")
         for link in (notes, card(box, "b")):
             link.unlink()
             link.symlink_to(hidden)

@@ -13,7 +13,7 @@ from flowplan.project.layout import Project
 from flowplan.web.api import shapes
 from flowplan.web.api.features import cancel_feature
 from flowplan.web.api.operations import Limit, Name, Offset, Resource, Text, page
-from flowplan.web.deck_files import require_shown
+from flowplan.web.deck_files import require_shown, summary
 from flowplan.web.launching import launch
 
 api = Resource()
@@ -162,6 +162,6 @@ def _listing(
         if not state or state_of(card) == state
     ]
     cards, following = page(sorted(found, key=rank), offset, limit)
-    rows = [views.summary(board, card) | {"state": state_of(card)} for card in cards]
+    rows = [summary(store.project, board, card) | {"state": state_of(card)} for card in cards]
     paged = {"cards": views.mark_local(store, rows), "total": len(found), "next": following}
     return cast(shapes.Cards, views.freshness(view) | paged)

@@ -70,6 +70,7 @@ class Card(TypedDict):
     links: dict[str, str]
     archived: bool
     local_only: NotRequired[bool]
+    withheld: NotRequired[str]
 
 
 class Item(TypedDict):
