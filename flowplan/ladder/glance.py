@@ -154,7 +154,7 @@ def _state(one: Standing, remembered: Entry, driven: bool) -> tuple[State, str]:
         return "approval", "A plan to approve"
     if writing and ownership.was_cancelled(one.run):
         return "cancelled", "Cancelled"
-    return ("stopped", f"Stopped while writing {writing}") if writing else ("ready", _NEXT[one.due])
+    return ("stopped", f"Stopped at {writing}") if writing else ("ready", _NEXT[one.due])
 
 
 def _why_stopped(one: Standing) -> tuple[State, str]:

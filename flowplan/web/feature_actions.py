@@ -105,6 +105,8 @@ def _answer(project: Project, verb: str, feature: str, seen: str, **options: str
         raise Conflict(answering.CHANGED)
     if options["phase"] not in ("", ask.phase):
         raise BadInput(f"That digest is not of phase {options['phase']}. Leave the phase out.")
+    if ask.kind == "publish" and verb == "approve":
+        options["branch"] = options["branch"].strip() or ask.facts["branch"]  # The one shown.
     return run(project, verb, feature, **options | {"seen": seen, "phase": ask.phase})
 
 
