@@ -28,7 +28,8 @@ class Item(NamedTuple):
 _of_cards: dict[Project, tuple[Overview, list[Item]]] = {}
 
 
-def items(project: Project) -> list[Item]:
+def items(project: Project, as_of: str = "") -> list[Item]:
+    """`as_of` is that of `overview.look`."""
     lines = [line for line in glance.everything(project) if line.needs_person]
     found = [Item("feature", g.feature, g.state, g.feature, g.says, g.at) for g in lines]
     with suppress(BadInput):  # The settings cannot be read, which every command will say.
@@ -36,12 +37,12 @@ def items(project: Project) -> list[Item]:
             found.append(Item("settings", "", "settings", "Settings", "These arrived through git"))
     # A played card repeats its run's question, and the run is where an answer counts.
     asking = {line.feature for line in lines if line.state == "asks"}
-    found += [item for item in _cards(project) if item.run not in asking]
+    found += [item for item in _cards(project, as_of) if item.run not in asking]
     return sorted(found, key=lambda item: _ORDER.index(item.kind))
 
 
-def _cards(project: Project) -> list[Item]:
-    seen, _ = overview.look(store := Store(project))
+def _cards(project: Project, as_of: str) -> list[Item]:
+    seen, _ = overview.look(store := Store(project), as_of)
     if project not in _of_cards or _of_cards[project][0] is not seen:
         cards = (card for name, cards in seen.live.items() if name != "done" for card in cards)
         found = [

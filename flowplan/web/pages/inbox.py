@@ -11,7 +11,6 @@ from flowplan.board.store import Store
 from flowplan.documents.features import fingerprint
 from flowplan.ladder import answering
 from flowplan.project.errors import BadInput, Conflict, FlowError
-from flowplan.project.layout import Project
 from flowplan.project.secrets import Masker
 from flowplan.web import feature_actions, feature_views
 from flowplan.web.routing import Done, Section, Visit
@@ -23,18 +22,18 @@ PER_PAGE = 25
 
 @section.page("/inbox/count")
 def count(visit: Visit) -> Response:
-    return PlainTextResponse(str(len(inbox.items(visit.project)) or ""))
+    return PlainTextResponse(str(len(inbox.items(visit.project, _as_of(visit))) or ""))
 
 
 @section.page("/inbox")
 def listing(visit: Visit) -> Response:
     project, page = visit.project, max(1, visit.number("page", 1))
-    everything, masker = inbox.items(project), Masker(project)
+    everything, masker = inbox.items(project, _as_of(visit)), Masker(project)
     rows = everything[(page - 1) * PER_PAGE : page * PER_PAGE]
     asked = (row for row in rows if f"{row.source}:{row.name}" == visit.query.get("open"))
     opened = next(asked, rows[0] if rows else None)
     try:
-        details = _details(project, opened, masker) if opened else {}
+        details = _details(visit, opened, masker) if opened else {}
     except FlowError as error:  # One unreadable item must not hide the others.
         details = {"error": masker.mask(str(error))}
     return visit.show(
@@ -48,14 +47,19 @@ def listing(visit: Visit) -> Response:
     )
 
 
-def _details(project: Project, item: inbox.Item, masker: Masker) -> dict[str, Any]:
+def _as_of(visit: Visit) -> str:
+    return str(visit.request.app.state.live.feed.position)
+
+
+def _details(visit: Visit, item: inbox.Item, masker: Masker) -> dict[str, Any]:
+    project = visit.project
     if item.source == "feature":
         return feature_views.situation(feature_actions.find(project, item.name))
     if item.source == "settings":
         pulled = answering.pulled_settings(project)
         return {"pulled": masker.mask_all(pulled), "seen": answering.digest(pulled)}
     store = Store(project)
-    card = overview.look(store)[1].board.find(item.name)
+    card = overview.look(store, _as_of(visit))[1].board.find(item.name)
     parsed = todo.parse(text := views.text_of(store, card))
     return {
         "card": card,
