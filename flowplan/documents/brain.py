@@ -33,6 +33,7 @@ from flowplan.project.settings import load_settings
 FORMAT = 1
 KINDS = {"note": "notes", "meeting": "meetings", "idea": "ideas", "insight": "insights"}
 LONGEST = 1_000_000
+NOT_PAGES = "debug"  # The folder of debug sessions, which hold output and other sites' text.
 _TITLE_WIDTH = 60
 _FRONT_MATTER = re.compile(r"---[ \t]*\n(.*?\n)---[ \t]*\n\n?", re.S)
 _CODE = re.compile(
@@ -202,7 +203,7 @@ def _read_pages(project: Project, without: Container[str]) -> Iterator[_Read]:
     root, found = f"{project.root}/", []
     for folder, folders, names in os.walk(project.flow):
         if folder == f"{root}flow":
-            folders[:] = [name for name in folders if name not in without]
+            folders[:] = [name for name in folders if name not in without and name != NOT_PAGES]
         else:
             found += [f"{folder}/{name}" for name in names if name.endswith(".md")]
     for path in sorted(found):

@@ -19,7 +19,7 @@ _MOST_BOXES = 20
 _SLIGHT = 0.02  # Of a box's imports. Drawing fewer would string a large project into one chain.
 # Names that say where code is kept, and not what it does.
 _PLAIN = re.compile(
-    r"[_+(\[].*|index|main|mod|lib|src|app|cli|cmd|api|urls|views?|routes?|routers?|pages?"
+    r"[_+(\[].*|index|main|mod|lib|src|app|cmd|urls|views?|routes?|routers?|pages?"
     r"|commands?|management|controllers?|handlers?|internal"
 )
 
@@ -71,7 +71,7 @@ def _title(place: str, held: list[Report]) -> str:
     names = (place.rpartition(".")[0] if place == held[0]["path"] else place).split("/")
     name = next((one for one in reversed(names) if not _PLAIN.fullmatch(one)), names[-1])
     spaced = re.sub(r"[_.-]+|(?<=[a-z])(?=[A-Z])", " ", name).strip()
-    return spaced[:1].upper() + spaced[1:]
+    return spaced.upper() if spaced in ("api", "cli") else spaced[:1].upper() + spaced[1:]
 
 
 def sketch(rows: list[Report]) -> Sketch:

@@ -21,7 +21,7 @@ class Content(NamedTuple):
 
 def folder(shown: Shown, path: str, most: int) -> tuple[Folder, int]:
     """Its first entries, and how many more there may be. A folder needs a file that is shown."""
-    start, files = f"{path}/" if path else "", []
+    start, files = f"{path}/" if path else "", list[str]()
     below: dict[str, list[str]] = defaultdict(list)
     for one in shown.listed:
         if one.startswith(start):

@@ -8,6 +8,7 @@ from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
 from functools import lru_cache
 from typing import Any
 
+from flowplan.documents.brain import NOT_PAGES
 from flowplan.documents.features import documents
 from flowplan.git.file_kinds import is_test
 from flowplan.git.shown import is_secret
@@ -55,7 +56,7 @@ def search(
     def work(index: Index) -> Data:
         names, text, every_word = [], [], True
         if by != "text":
-            names = _by_name(index, Sought(typed), files, cards, inside)
+            names = _by_name(index, Sought(typed), files, cards, inside, limit + 1)
         if by != "name":
             index.refresh(PROSE, files)
             text = _by_text(index, words.clauses(typed), " AND ", inside, limit)
@@ -102,6 +103,8 @@ def _unshared(project: Project, listed: Mapping[str, File]) -> dict[str, File]:
     for name in (f"{at}/{one}" for at, names in walked for one in names if one.endswith(".md")):
         if name in listed or name == "flow/STATE.md" or not name.isprintable():
             continue
+        if name.startswith(f"flow/{NOT_PAGES}/"):
+            continue
         path = project.root / name
         if path.resolve() == path and path.is_file() and path.stat().st_size <= LARGEST:
             content = read_bytes(str(path))
@@ -115,6 +118,7 @@ def _by_name(
     files: Iterable[str],
     cards: Sequence[Data],
     inside: str,
+    most: int,
 ) -> list[Data]:
     def candidates() -> Iterator[tuple[int | None, Data]]:
         for feature, path in _features(index.code.project, tuple(files)).items():
@@ -127,12 +131,7 @@ def _by_name(
             distance = sought.distance(path, name, name.partition(".")[0])
             if distance is not None and not is_secret(path):
                 yield distance, _hit("file", name, path)
-        for card in cards:
-            name, title = card["name"], card["title"]
-            distance = sought.distance(f"{name} {title}", name, title)
-            if distance is not None and card["kind"] != "feature":
-                about = {"id": card["id"], "card": name, "status": card["status"]}
-                yield distance, _hit("card", title, "") | about
+        yield from _cards(sought, cards, most)
 
     ranked = [
         (
@@ -143,6 +142,20 @@ def _by_name(
         if distance is not None and f"{hit['path']}/".startswith(inside)
     ]
     return [hit for _, hit in sorted(ranked, key=lambda pair: pair[0])]
+
+
+def _cards(sought: Sought, cards: Sequence[Data], most: int) -> Iterator[tuple[int, Data]]:
+    """Only the nearest, since a word may be in thousands of titles."""
+    near = []
+    for at, card in enumerate(cards):
+        name, title = card["name"], card["title"]
+        distance = sought.distance(f"{name} {title}", name, title)
+        if distance is not None and card["kind"] != "feature":
+            near.append((distance, len(title), at))
+    for distance, _, at in sorted(near)[:most]:
+        card = cards[at]
+        about = {"id": card["id"], "card": card["name"], "status": card["status"]}
+        yield distance, _hit("card", card["title"], "") | about
 
 
 @lru_cache(maxsize=1)

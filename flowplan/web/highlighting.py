@@ -1,23 +1,22 @@
 """Source code as lines of HTML, with the classes that `static/code.css` colours."""
 
 from functools import lru_cache
+from typing import Any
 
 from markupsafe import Markup, escape
-from pygments.lexer import Lexer
-from pygments.lexers import TextLexer, find_lexer_class_for_filename
-from pygments.token import Comment, Generic, Keyword, Name, Number, Operator, String, _TokenType
+from pygments import lexers  # type: ignore[import-untyped]
 
 # Past either, colouring would take seconds: some lexers are quadratic in the width of a line.
 _MOST_LETTERS, _WIDEST = 200_000, 2_000
 _CLASSES = {
-    "comment": (Comment,),
-    "keyword": (Keyword, Operator.Word, Generic.Deleted),
-    "string": (String,),
-    "constant": (Number, Keyword.Constant, Name.Builtin, Name.Constant, Name.Attribute),
-    "name": (Name.Function, Name.Class, Name.Decorator, Generic.Heading, Generic.Subheading),
-    "tag": (Name.Tag, Generic.Inserted),
+    "comment": "Comment",
+    "keyword": "Keyword Operator.Word Generic.Deleted",
+    "string": "Literal.String",
+    "constant": "Literal.Number Keyword.Constant Name.Builtin Name.Constant Name.Attribute",
+    "name": "Name.Function Name.Class Name.Decorator Generic.Heading Generic.Subheading",
+    "tag": "Name.Tag Generic.Inserted",
 }
-_CLASS_OF = {token: name for name, tokens in _CLASSES.items() for token in tokens}
+_CLASS_OF = {tuple(one.split(".")): name for name, of in _CLASSES.items() for one in of.split()}
 
 
 def highlighted(path: str, lines: list[str]) -> list[Markup]:
@@ -38,9 +37,9 @@ def highlighted(path: str, lines: list[str]) -> list[Markup]:
 
 
 @lru_cache(maxsize=500)
-def _lexer(name: str) -> Lexer:
-    return (find_lexer_class_for_filename(name) or TextLexer)(stripnl=False)
+def _lexer(name: str) -> Any:
+    return (lexers.find_lexer_class_for_filename(name) or lexers.TextLexer)(stripnl=False)
 
 
-def _class(token: _TokenType) -> str:
-    return _CLASS_OF.get(token) or (_class(token.parent) if token.parent else "")
+def _class(token: tuple[str, ...]) -> str:
+    return _CLASS_OF.get(token[:2]) or _CLASS_OF.get(token[:1], "")

@@ -18,6 +18,20 @@ def test_results_lead_to_features_cards_and_lines_and_stay_text(box, client):
         assert client.get("/search", params={"q": odd}).status_code == 200
 
 
+def test_local_documents_are_searched_but_no_other_ignored_text(box, client):
+    box.write(".gitignore", "private.md\n")
+    box.write("private.md", "# Refund secretly\n\n## BOT\n- [ ] Do it\n")
+    (box.root / ".flowdeck/linked").mkdir(parents=True)
+    (box.root / ".flowdeck/linked/TODO.md").symlink_to("../../private.md")
+    box.write("flow/.gitignore", "# share=local\n*\n")
+    box.write("flow/debug/session.md", "# Refund secretly\n")
+    box.write("flow/brain/notes/ours.md", "# Refund openly\n")
+    for address in ("/search?q=refund", "/knowledge"):
+        html = client.get(address).text
+        assert "openly" in html and "secretly" not in html
+    assert client.get("/knowledge/flow/debug/session.md").status_code == 404
+
+
 def test_search_from_the_keyboard_lands_on_the_line(box, page):
     box.write("shop/tax.py", "x = 1\n" * 200 + "# Rounds half to even.\n" + "y = 2\n" * 100)
     box.write("shop/notes.txt", "It rounds.\nHalf of it.\n")

@@ -1,32 +1,25 @@
 """Search, as a page and as the results that the palette shows."""
 
 import re
-from typing import NamedTuple
+from functools import partial
 from urllib.parse import quote
 
 from markupsafe import Markup
 from starlette.responses import Response
 
 from flowplan.board import overview
+from flowplan.board.card import Card
 from flowplan.board.store import Store
 from flowplan.git.shown import Shown
 from flowplan.knowledge import words
 from flowplan.knowledge.search import Data, search
+from flowplan.project.errors import Refused
+from flowplan.project.layout import Project
 from flowplan.web import linking
+from flowplan.web.deck_files import require_shown
 from flowplan.web.routing import Section, Visit
 
 section = Section()
-
-
-class Marker(NamedTuple):
-    query: str
-
-    def __call__(self, text: str) -> Markup:
-        """With the query's words marked, however the text joins them."""
-        sought = sorted({*words.split(self.query[:200])}, key=len, reverse=True)
-        pieces = re.split(f"({'|'.join(map(re.escape, sought)) or '(?!)'})", text, flags=re.I)
-        mark = Markup("<mark>{}</mark>").format
-        return Markup().join(mark(one) if at % 2 else one for at, one in enumerate(pieces))
 
 
 @section.page("/search")
@@ -42,7 +35,7 @@ def palette(visit: Visit) -> Response:
 def _results(visit: Visit, limit: int) -> Data:
     project, query, found = visit.project, visit.query.get("q", "").strip(), None
     if query:
-        board = overview.look(Store(project))[0]
+        board = overview.look(Store(project), visit.request.app.state.live.feed.position)[0]
         cards = [
             {"id": c.id, "name": c.name, "title": c.title, "kind": c.kind, "status": column}
             for column, held in board.live.items()
@@ -52,7 +45,21 @@ def _results(visit: Visit, limit: int) -> Data:
         paths = [hit["path"] for hit in found["names"] + found["text"]]
         seen = {"", *Shown(project, documents=True).only(paths, past=True)}  # A card has no path.
         found |= {key: [h for h in found[key] if h["path"] in seen] for key in ("names", "text")}
-    return {"query": query, "found": found, "marked": Marker(query), "address": _address}
+        found["names"] = [
+            hit
+            for hit in found["names"]
+            if hit["kind"] != "card" or _may_show(project, board.view.board.cards[hit["id"]])
+        ]
+    return {"query": query, "found": found, "marked": partial(_marked, query), "address": _address}
+
+
+def _may_show(project: Project, card: Card) -> bool:
+    try:
+        if card.file:
+            require_shown(project, card.file)
+    except Refused:
+        return False
+    return True
 
 
 def _address(hit: Data, line: int | None = None) -> str:
@@ -61,3 +68,11 @@ def _address(hit: Data, line: int | None = None) -> str:
     if hit.get("kind") == "feature":
         return f"/features/{quote(hit['name'])}"
     return linking.address(hit["path"], line or hit.get("line"))
+
+
+def _marked(query: str, text: str) -> Markup:
+    """With the query's words marked, however the text joins them."""
+    sought = sorted({*words.split(query[:200])}, key=len, reverse=True)
+    pieces = re.split(f"({'|'.join(map(re.escape, sought)) or '(?!)'})", text, flags=re.I)
+    mark = Markup("<mark>{}</mark>").format
+    return Markup().join(mark(one) if at % 2 else one for at, one in enumerate(pieces))

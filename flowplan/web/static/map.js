@@ -1,4 +1,4 @@
-// Has a cold map read a share at a time, and opens it when that is done.
+// Has a cold map read a share at a time, and opens a wide drawing at its middle.
 "use strict";
 
 async function readMap() {
@@ -19,6 +19,9 @@ async function readMap() {
     said.textContent = "Reading stopped. Reload to carry on, or run `flowplan map` to see why.";
   }
 }
+
+const sketch = document.querySelector(".sketch .graph");
+if (sketch) sketch.scrollLeft = (sketch.scrollWidth - sketch.clientWidth) / 2;
 
 readMap();
 addEventListener("refreshed", readMap); // Switching branch can make it cold again.
