@@ -62,7 +62,7 @@ class Table(Ladder):
         elif not offer.approved:
             self._approval(proposal)
             job.skip = proposal.skip
-        self.require_provider(settings)
+        self.require_agents(settings)
         jobs.begin(self.project, job, proposal)
         with self._renewing(job):
             self._drive(proposal.run)

@@ -48,7 +48,7 @@ class Worker:
         table = self.table
         ownership.refuse_agents(self.project, "work the board")
         table.confirm_settings()
-        table.require_provider(load_settings(self.project))
+        table.require_agents(load_settings(self.project))
         commits.require_ability(Repo(self.project.checkout))
         table.screen = _Unattended(table.screen)
         try:

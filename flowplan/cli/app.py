@@ -11,7 +11,7 @@ class _Commands(LazyGroup):
         for name in (
             *("setup", "documents", "mapping", "searching", "stages", "answers", "board"),
             *("companions", "write_tests", "recipes", "logs", "watch", "cost", "mcp"),
-            *("serving", "dev"),
+            *("serving", "dev", "worker"),
         )
     )
 

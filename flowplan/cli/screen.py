@@ -100,6 +100,8 @@ class _View:
     def _doing(self, key: str, with_tools: bool) -> str:
         assert self.run
         progress = self.run.state.progress[key]
+        if where := progress.whereabouts:
+            return f"{where} {self.activity.get(key, '') if with_tools else ''}"
         if not progress.worktree:
             return "setting up"
         match self.run.next_for(key):

@@ -12,6 +12,7 @@ from flowplan.documents.plan import plan_from_dict
 from flowplan.executor.coverage.climb import Climb, Score
 from flowplan.executor.state import (
     FINAL,
+    Cluster,
     Errand,
     Progress,
     Question,
@@ -93,7 +94,7 @@ def _carry(old: Progress, fresh: Progress, ids: dict[str, str], *, same: bool) -
 def _looking_again(old: Progress) -> Progress:
     """Without the turn, trouble or question in hand, which spoke of tasks that have changed."""
     conflict = old.trouble if old.trouble and old.trouble.kind == "conflict" else None
-    return replace(old, turn=None, trouble=conflict, question=None, audited=False)
+    return replace(old, turn=None, trouble=conflict, question=None, audited=False, job=None)
 
 
 def _reopen_final(run: RunState) -> None:
@@ -191,7 +192,7 @@ def _released(run: RunState, progress: Progress, event: Entry) -> None:
 def _entered(run: RunState, progress: Progress, event: Entry) -> None:
     progress.worktree, progress.editable = event["worktree"], progress.turn is not None
     progress.weak |= set(event["weak"])
-    progress.probed = True
+    progress.probed, progress.job = True, None
     if not progress.checkpoint:
         _move(progress, event)
 
@@ -353,6 +354,31 @@ def _answered(run: RunState, progress: Progress, event: Entry) -> None:
         progress.reason = f"A person rejected this: {question.text}"
 
 
+def _sent(run: RunState, progress: Progress, event: Entry) -> None:
+    progress.job, progress.worker = event["job"], ""
+    run.jobs.append(event["job"])
+    run.cluster = Cluster(*event["cluster"])
+
+
+def _placed(run: RunState, progress: Progress, event: Entry) -> None:
+    progress.worker = event["worker"]
+
+
+def _returned(run: RunState, event: Entry) -> None:
+    """A worker's own lines, which count all together or not at all."""
+    run.jobs.remove(event["job"])
+    if phase_id := run.phase_of(event["job"]):
+        for told in event["events"]:
+            apply([run], told)
+        progress = run.progress[phase_id]
+        progress.job, progress.worker = None, event["worker"]
+        _left(run, progress, event)
+
+
+def _unshipped(run: RunState, event: Entry) -> None:
+    run.cluster = None
+
+
 def _refusals(run: RunState, event: Entry) -> None:
     run.handed_back |= dict.fromkeys(event["handed_back"])
     run.denied |= dict.fromkeys(event["denied"])
@@ -364,6 +390,8 @@ _RUN_EVENTS: dict[str, Callable[[RunState, Entry], None]] = {
     "halted": _halted,
     "worktree": lambda run, event: run.worktrees.append(event["path"]),
     "refusals": _refusals,
+    "returned": _returned,
+    "unshipped": _unshipped,
     "noticed": lambda run, event: run.notices.update(event["notices"]),
     "replayed": _replayed,
     "merged_by_hand": _merged_by_hand,
@@ -378,6 +406,8 @@ _RUN_EVENTS: dict[str, Callable[[RunState, Entry], None]] = {
 _PHASE_EVENTS: dict[str, Callable[[RunState, Progress, Entry], None]] = {
     "claimed": _claimed,
     "released": _released,
+    "sent": _sent,
+    "placed": _placed,
     "entered": _entered,
     "left": _left,
     "turn": _turn,

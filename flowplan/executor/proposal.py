@@ -9,11 +9,12 @@ from typing import Any, Literal
 from flowplan.documents import features, plan_check, record, waves
 from flowplan.documents.plan import Plan, Problem
 from flowplan.documents.plan_parser import MAX_BYTES, parse_plan
-from flowplan.executor import furnishing, revision, trust
+from flowplan.executor import furnishing, revision, sending, trust
 from flowplan.executor.revision import Difference
 from flowplan.executor.run import Run
 from flowplan.executor.state import FINAL_COMMANDS, Errand
 from flowplan.executor.summary import begun_elsewhere
+from flowplan.git import checkout
 from flowplan.knowledge.plan_imports import import_warnings
 from flowplan.project.errors import BadInput
 from flowplan.project.files import read_text
@@ -35,6 +36,7 @@ class Proposal:
     skip: list[str] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
     errand: Errand | None = None
+    was_read: bool = False  # A person approved it, as opposed to autopilot or the board.
 
     def __post_init__(self) -> None:
         project = self.run.project
@@ -75,6 +77,17 @@ class Proposal:
     @property
     def apart(self) -> bool:
         return bool(self.errand and self.errand.apart)
+
+    @cached_property
+    def to_send(self) -> list[str] | None:
+        """The uncommitted files that workers would get. None if the run stays on this machine."""
+        settings, run = self.settings, self.run
+        if not sending.is_for_workers(settings.flat(), self.errand):
+            return None
+        if settings.commit or self.apart or settings.worktree_start != "here" or not self.fresh:
+            return []
+        given = (f":(exclude,literal){path}" for path in self.ignored)
+        return sending.personal(run.project, checkout.uncommitted(run.repo, *given))
 
     def _run_position(self) -> list[tuple[int, str | None]]:
         return [(state.revision, state.ending) for state in self.run.history]

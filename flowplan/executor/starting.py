@@ -6,7 +6,7 @@ from dataclasses import asdict, dataclass
 from typing import Any
 
 from flowplan.documents import features, waves
-from flowplan.executor import paperwork, revision, trust
+from flowplan.executor import paperwork, revision, sending, trust
 from flowplan.executor.proposal import Proposal
 from flowplan.executor.run import Run
 from flowplan.executor.users_checkout import users_files
@@ -63,6 +63,8 @@ def begin(proposal: Proposal, options: Options) -> None:
         skip=proposal.skip,
         **asdict(options),
     )
+    if proposal.was_read and proposal.to_send:
+        run.note("noticed", notices={sending.AGREED: proposal.to_send})
     for warning in warnings:
         run.warn(warning)
     paperwork.catch_up(run)

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from dataclasses import dataclass, field
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 from flowplan.documents.plan import Phase, Plan, Task
 from flowplan.executor.coverage.climb import Climb
@@ -48,6 +48,14 @@ class Errand:
     goal: dict[str, Any] | None = None  # The coverage that it is to reach: a Climb's first fields.
 
 
+class Cluster(NamedTuple):
+    """Where a run's jobs and refs have gone."""
+
+    address: str
+    queue: str
+    remote: str
+
+
 @dataclass
 class Progress:
     """One phase's position."""
@@ -57,6 +65,8 @@ class Progress:
     reason: str = ""
     blameless: bool = False  # It failed through no fault of its model.
     active: bool = False  # A driver has it.
+    job: str | None = None  # It is with a worker, or queued for one. That outlasts a driver.
+    worker: str = ""  # Who has the job, or last had one.
 
     base: str | None = None  # The run's tip when the phase last took it in.
     checkpoint: str | None = None
@@ -88,6 +98,13 @@ class Progress:
     repairs: int = 0
     model: str | None = None
     reports: list[str] = field(default_factory=list)
+
+    @property
+    def whereabouts(self) -> str:
+        """Empty unless it is away from this machine."""
+        if not self.job or self.outcome:
+            return ""
+        return f"on worker {self.worker}" if self.worker else "waiting for a worker"
 
     @property
     def idle(self) -> bool:
@@ -161,6 +178,9 @@ class RunState:
     worktrees: list[str] = field(default_factory=list)
     notices: dict[str, list[str]] = field(default_factory=dict)
 
+    cluster: Cluster | None = None  # Until its refs there are cleaned up.
+    jobs: list[str] = field(default_factory=list)  # Sent and not returned, wanted or not.
+
     partial: bool = False
     unattended: bool = False  # Under autopilot.
     halt: tuple[int, str] | None = None
@@ -198,6 +218,10 @@ class RunState:
         tasks = [Task(task_id, "", True, command) for command, task_id in checks.items()]
         tasks.sort(key=lambda task: task.id in FINAL_COMMANDS and 1 + FINAL_COMMANDS.index(task.id))
         return Phase(FINAL, "Final checks", tuple(tasks))
+
+    def phase_of(self, job: str) -> str | None:
+        """None if the phase has been edited, skipped or done elsewhere since the job was sent."""
+        return next((k for k, p in self.progress.items() if p.job == job and not p.outcome), None)
 
     def is_final_command(self, command: str) -> bool:
         return any(self.command(name) == command for name in FINAL_COMMANDS)

@@ -46,6 +46,8 @@ def _row(run: Run, state: RunState, phase_id: str, status: str) -> dict[str, Any
         "model": progress.model,
         "repairs": progress.repairs,
     }
+    if progress.job or progress.worker:
+        row |= {"worker": progress.worker or None, "where": progress.whereabouts}
     if status == "failed":
         output = tail(progress.trouble.output, 1500) if progress.trouble else ""
         row |= {"reason": mask(progress.reason, run.project), "output": mask(output, run.project)}

@@ -11,7 +11,7 @@ from flowplan.project.settings import Settings, parse_settings, personal_setting
 
 _POWERS = (
     *("provider", "agent_shell", "autopilot", "guarded_autopilot", "worktree_links"),
-    *("push", "pr", "remote"),
+    *("push", "pr", "remote", "temporal_address"),
 )
 _FILE = "./flow/.flowconfig"
 _VERSIONS = 10

@@ -5,11 +5,14 @@ from flowplan.executor.workplace import BYTECODE
 from flowplan.git import trees
 from flowplan.git.repo import Repo, literal
 
+YOUR_FILES = "Your files"
+
 
 def users_files(repo: Repo, head: str | None, ignored: list[str]) -> str:
     """A commit of what the user sees."""
     files = _snapshot(repo, head or trees.empty(repo), ignored)
-    return head if head and repo.tree_of(head) == files else repo.store(files, head, "Your files")
+    unchanged = head and repo.tree_of(head) == files
+    return str(head) if unchanged else repo.store(files, head, YOUR_FILES)
 
 
 def notice_checkout(run: Run) -> None:

@@ -35,8 +35,11 @@ class Worktree(Workplace):
     def create(cls, run: Run) -> "Worktree":
         top = run.scratch("worktrees", f"{run.state.id}-{os.urandom(2).hex()}")
         run.note("worktree", path=str(top))
-        worktrees.add(run.repo, top, run.state.base, _list_lock(run))
-        return cls(run, top)
+        (place := cls(run, top)).register()
+        return place
+
+    def register(self) -> None:
+        worktrees.add(self.run.repo, self.top, self.run.state.base, _list_lock(self.run))
 
     def exists(self) -> bool:
         worktrees.relink(self.run.project.git_common, self.top)

@@ -52,6 +52,10 @@ def url(repo: Repo, remote: str) -> str | None:
     return repo.ask("config", "--get", f"remote.{remote}.url")
 
 
+def push_url(repo: Repo, remote: str) -> str | None:
+    return repo.ask("remote", "get-url", "--push", "--", remote)
+
+
 def survey(repo: Repo, remote: str) -> Survey:
     """Asked afresh, since tracking refs outlive a deleted branch and a change of address."""
     target = repo.ask("config", "--get", f"remote.{remote}.pushurl") or remote

@@ -9,10 +9,10 @@ from flowplan.activity.ledger import Work
 from flowplan.agents.choice import provider_for
 from flowplan.agents.presence import Presence
 from flowplan.agents.turn import Person, Reply, Request
-from flowplan.executor import ownership, starting
-from flowplan.executor.coordinator import Coordinator
+from flowplan.executor import ownership, sending, starting
 from flowplan.executor.proposal import Proposal
 from flowplan.executor.run import Run
+from flowplan.executor.state import Errand
 from flowplan.executor.summary import summarize, summary_text
 from flowplan.git import trees
 from flowplan.ladder import (
@@ -26,6 +26,7 @@ from flowplan.ladder import (
     publishing,
     stages,
     status,
+    workers,
 )
 from flowplan.ladder.assignment import Assignment
 from flowplan.ladder.proofs import Standing
@@ -188,11 +189,18 @@ class Driver:
         with ownership.owning(run):
             if proposal.stale:
                 raise Conflict(f"{run.feature} has moved on meanwhile. Run the command again.")
-            self.require_provider(proposal.settings)
+            self.require_agents(proposal.settings, proposal.errand)
             if settled := proposal if approved else self._approval(proposal):
                 starting.begin(settled, options)
                 self._drive(run)
                 self.sum_up(run)
+
+    def require_agents(self, settings: Settings, errand: Errand | None = None) -> None:
+        """For a run's phases."""
+        if not sending.is_for_workers(settings.flat(), errand):
+            return self.require_provider(settings)
+        self.confirm_settings(("temporal_address",))  # Before an API key is sent there.
+        return workers.require_ready(self.project, settings)
 
     def require_provider(self, settings: Settings) -> None:
         provider_for(self.project, settings.provider, settings.commands.get("agent"))
@@ -209,6 +217,7 @@ class Driver:
                 raise executing.paused(proposal)
             match asking.about_plan(person, proposal):
                 case asking.APPROVE:
+                    proposal.was_read = True
                     break
                 case asking.SKIP:
                     proposal.skip += asking.phase_to_skip(person, proposal)
@@ -229,7 +238,7 @@ class Driver:
         status.write_state(self.project)
         while True:
             with self.screen.progress(f"Running {run.feature}", run) as show:
-                self.code = Coordinator(run, self._person, show).drive().code
+                self.code = workers.coordinator_for(run, self._person, show, self.yes).drive().code
             if self.code != Exit.PAUSED or not self._ask_now(run):
                 return
 
@@ -243,8 +252,10 @@ class Driver:
         if not (person := self.screen.person):
             return False
         one, answered = proofs.standing(self.project, run.feature), False
-        for phase_id, question in one.questions.items():
-            single = answering.PhaseQuestions(one, {phase_id: question})
+        waiting = one.questions
+        for question in dict.fromkeys(waiting.values()):  # Several phases may ask the same.
+            same = {key: asked for key, asked in waiting.items() if asked == question}
+            single = answering.PhaseQuestions(one, same)
             if answer := asking.about_phase(person, single.text(), question):
                 single.answer(*answer)
                 answered = True

@@ -10,7 +10,7 @@ from flowplan.documents.plan import Phase, Plan, Task
 from flowplan.executor import closing, ownership
 from flowplan.executor.proposal import Proposal, changed_settings, propose
 from flowplan.executor.run import Run
-from flowplan.ladder import notes, proofs
+from flowplan.ladder import notes, proofs, workers
 from flowplan.ladder.proofs import Standing
 from flowplan.project.errors import BadInput, Conflict, NotFound, Paused
 from flowplan.project.layout import Project
@@ -46,6 +46,7 @@ def abandon(one: Standing) -> dict[str, Any]:
     if not (one.exists or remembered.get("request") or remembered.get("writing")):
         raise NotFound(f"There is no feature {one.feature}. `flowplan status` lists them.")
     with ownership.owning(one.run):
+        workers.recall(one.run)
         refs = closing.abandon(one.run) if one.exists else []
     if not one.exists:  # It stopped before its first document, so there is nothing to record.
         notes.update(one.run, request=None)

@@ -11,9 +11,9 @@ from flowplan.executor.state import RunState
 from flowplan.executor.summary import final_checks, phase_rows
 from flowplan.git import remotes, trees
 from flowplan.git.diffs import FileDiff, parse_diff
+from flowplan.git.outgoing import Outgoing
 from flowplan.git.repo import Repo
 from flowplan.ladder import notes, review
-from flowplan.ladder.outgoing import Outgoing
 from flowplan.ladder.proofs import Standing
 from flowplan.project.errors import BadInput, FlowError, Refused
 from flowplan.project.secrets import mask

@@ -1,5 +1,6 @@
 """What each terminal command asks of the driver."""
 
+from collections.abc import Callable
 from pathlib import Path
 
 from flowplan.documents import plan_check
@@ -17,6 +18,7 @@ from flowplan.ladder import (
     review,
     stages,
     status,
+    workers,
     writing_tests,
 )
 from flowplan.ladder.assignment import Assignment
@@ -139,6 +141,14 @@ class Ladder(Driver):
     def cancel(self, text: str | None) -> None:
         self._report(executing.cancel(executing.being_worked_on(self.project, text)))
 
+    def serve_as_worker(self, name: str, slots: int, say: Callable[[str], None]) -> None:
+        ownership.refuse_agents(self.project, "start a worker")
+        workers.require_library()
+        self.confirm_settings(("temporal_address", "remote"))
+        from flowplan.cluster import worker
+
+        worker.serve(self.project, name, slots, say)
+
     def abandon(self, text: str | None) -> None:
         ownership.refuse_agents(self.project, "abandon a run")
         self._report(executing.abandon(executing.feature_to_run(self.project, text)))
@@ -195,6 +205,7 @@ class Ladder(Driver):
             case answering.AuthorQuestion():
                 self.write(waiting.answered(yes, message))
             case Proposal() if yes:
+                waiting.was_read = True
                 self.execute(waiting, Options(hint=message, unattended=self.autopilot), True)
             case Proposal() if message:
                 self.autopilot = False  # The new version is the user's to approve.

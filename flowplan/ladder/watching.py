@@ -113,8 +113,8 @@ def _step(run: "Run", phase_id: str) -> str:
     from flowplan.executor import rules
     from flowplan.executor.state import Turn
 
-    if not run.state.progress[phase_id].worktree:
-        return "setting up"
+    if not (progress := run.state.progress[phase_id]).worktree:
+        return progress.whereabouts or "setting up"
     match run.next_for(phase_id):
         case Turn():
             return ""

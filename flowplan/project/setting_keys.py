@@ -19,7 +19,6 @@ from pydantic import (
 from flowplan.project.secrets import find_credentials
 
 COMMANDS = ("agent", "setup", "lint", "build", "test", "coverage", "dev")
-NOT_BUILT = ("temporal_address",)
 LISTS = ("worktree_links", "learn_ignore")
 
 # git's rules for a ref, and no start that git reads as an option (-) or a forced refspec (+).
@@ -127,6 +126,13 @@ class Settings(BaseModel):
         default="claude", description="claude or command"
     )
     commands: dict[str, str] = {}
+    temporal_address: str | None = Field(
+        default=None,
+        pattern=r"^([\w.-]+|\[[\da-fA-F:]+\]):\d{1,5}$",
+        description="host:port, such as localhost:7233",
+    )
+    temporal_queue: str | None = Field(default=None, pattern=r"^\S{1,200}$", description="one word")
+    worker_timeout: int = Field(default=120, ge=3, le=3600, description="seconds, from 3 to 3600")
     learn_auto: bool = True
     learn_ignore: _Globs = Field(
         default=(), description="folders or globs, such as vendor, *.gen.ts"
@@ -170,7 +176,7 @@ def _letters(key: str) -> str:
     return re.sub(r"[\s_.-]", "", key.lower())
 
 
-_BY_LETTERS = {_letters(key): key for key in (*KEYS, *NOT_BUILT)}
+_BY_LETTERS = {_letters(key): key for key in KEYS}
 
 
 def known_key(typed: str) -> str | None:
@@ -202,8 +208,6 @@ def checked_value(key: str, raw: str | list[str] | None) -> object:
         raw = raw.strip()
     if not raw:
         return None
-    if key in NOT_BUILT:
-        raise ValueError(f"{key} is not available yet. Leave it unset.")
     if key == "provider" and str(raw).lower() == "acp":
         raise ValueError("provider acp is not available yet. Use claude or command.")
     if key.startswith("commands."):

@@ -42,6 +42,11 @@ GROUPS = {
         "base_refresh_timeout_ms": "Milliseconds to wait for that fetch.",
         "worktree_links": "More untracked paths or globs to copy into each worktree.",
     },
+    "Workers": {
+        "temporal_address": "A Temporal server. Phases then run on workers, and work is pushed.",
+        "temporal_queue": "The workers' queue. Unset, it is named after the remote.",
+        "worker_timeout": "Seconds of silence after which a worker's phase goes to another.",
+    },
     "Knowledge": {
         "learn_auto": "After a run, learn again the module notes that have gone stale.",
         "learn_ignore": "Folders or globs to leave out of the notes.",

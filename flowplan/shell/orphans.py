@@ -14,6 +14,7 @@ import sys
 import threading
 import time
 from collections.abc import Iterator
+from contextvars import ContextVar
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
@@ -27,11 +28,12 @@ _serial = itertools.count()
 _watchers: dict[str, subprocess.Popen[bytes]] = {}
 _starting = threading.Lock()
 _self = os.urandom(6).hex()
+_scope = ContextVar("scope", default="")
 
 
 def new_mark() -> dict[str, str]:
     """Environment for a child that must not outlive this process."""
-    mine = f"{os.environ.get(OWNER, '')}/{_self}/"
+    mine = _mine()
     with _starting:
         if mine not in _watchers:
             # Python starts only once the pipe has closed, so waiting costs one idle shell.
@@ -45,7 +47,25 @@ def new_mark() -> dict[str, str]:
                 env={key: value for key, value in os.environ.items() if key != MARK},
                 start_new_session=True,
             )
-    return {MARK: f"{mine}{next(_serial)}/"}
+    return {MARK: f"{mine}{_scope.get()}{next(_serial)}/"}
+
+
+def _mine() -> str:
+    return f"{os.environ.get(OWNER, '')}/{_self}/"
+
+
+@contextlib.contextmanager
+def scope(name: str) -> Iterator[None]:
+    """What this thread starts meanwhile can be ended together, by `end_scope`."""
+    token = _scope.set(f"{name}/")
+    try:
+        yield
+    finally:
+        _scope.reset(token)
+
+
+def end_scope(name: str) -> None:
+    end_marked(f"{_mine()}{name}/")
 
 
 def let_live() -> None:

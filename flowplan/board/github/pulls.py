@@ -11,8 +11,8 @@ from flowplan.forges.addresses import page_address
 from flowplan.forges.forge import PullStatus
 from flowplan.forges.locate import forge_for_pull, forge_for_remote
 from flowplan.git import remotes
+from flowplan.git.outgoing import Outgoing
 from flowplan.git.repo import Repo
-from flowplan.ladder.outgoing import Outgoing
 from flowplan.project.errors import (
     BadInput,
     FlowError,

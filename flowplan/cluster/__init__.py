@@ -1,0 +1,1 @@
+"""Phases on other machines: Temporal carries the jobs, and the git remote the code."""

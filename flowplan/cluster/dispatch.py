@@ -1,0 +1,126 @@
+"""A run's jobs as its journal knows them: sending one, taking it back in, and recalling all."""
+
+import os
+import threading
+from functools import cache, cached_property
+from typing import Any
+
+from flowplan.cluster import parcels
+from flowplan.cluster.jobs import Jobs
+from flowplan.cluster.parcels import Job, Report
+from flowplan.cluster.shipping import Shipping, ref_of
+from flowplan.executor.run import Run
+from flowplan.executor.state import Cluster
+from flowplan.git import remotes
+from flowplan.project.errors import BadInput, Refused
+from flowplan.project.layout import Project
+from flowplan.project.secrets import Masker
+from flowplan.project.settings import Settings
+
+_TO_STOP = 15  # Seconds for a cancelled worker to save and report.
+jobs_at = cache(Jobs)
+
+
+def cluster_for(project: Project, settings: Settings) -> Cluster:
+    queue = settings.temporal_queue or Shipping(project, settings.remote).queue
+    return Cluster(str(settings.temporal_address), queue, settings.remote)
+
+
+def require_ready(project: Project, settings: Settings) -> None:
+    if not settings.thread_worktrees:
+        raise BadInput("Workers cannot work in your checkout. Set thread_worktrees=true.")
+    cluster = cluster_for(project, settings)
+    jobs_at(cluster.address, cluster.queue).require_worker()
+
+
+class Dispatch:
+    def __init__(self, run: Run, cluster: Cluster) -> None:
+        self.run, self.cluster = run, cluster
+        self.jobs = jobs_at(cluster.address, cluster.queue)
+        self.shipping = Shipping(run.project, cluster.remote)
+        self._pushing, self._taking = threading.Lock(), threading.Lock()
+        self._pushed: set[str] = set()
+
+    def send(self, phase_id: str) -> None:
+        run = self.run
+        with run.reading:
+            state, commits = run.state, parcels.commits_for(run.state, phase_id)
+            share = self._without_secrets(parcels.packed(state, phase_id), phase_id)
+        job_id = f"{state.id}-{state.progress[phase_id].ref}-{os.urandom(3).hex()}"
+        # First, so that whoever comes after a kill knows of the job and the refs.
+        run.note("sent", phase=phase_id, job=job_id, cluster=self.cluster)
+        refs = self._push(commits)
+        timeout = state.settings["worker_timeout"]
+        self.jobs.start(Job(job_id, run.feature, phase_id, share, refs, run.spent, timeout))
+
+    def _without_secrets(self, share: dict[str, Any], phase_id: str) -> Any:
+        masker, state = Masker(self.run.project), self.run.state
+        commands = [task.verify for task in state.phase(phase_id).tasks]
+        for command in filter(None, [*commands, state.command("agent"), state.command("setup")]):
+            if (masked := masker.mask(command)) != command:
+                raise Refused(
+                    f"`{masked}` holds a secret, and workers are sent none. "
+                    "Have it read the secret from the environment."
+                )
+        return masker.mask_all(share)
+
+    def _push(self, commits: set[str]) -> dict[str, str]:
+        refs = {ref_of(self.run.state.id, commit): commit for commit in commits}
+        with self._pushing:
+            if new := {ref: commit for ref, commit in refs.items() if commit not in self._pushed}:
+                try:
+                    self.shipping.push(new, [*self._on_branches, *self._pushed])
+                except Refused as refusal:
+                    raise Refused(
+                        f"{refusal}\nUnset temporal_address to carry on here, or put that right "
+                        f"and start again after `flowplan abandon {self.run.feature}`."
+                    ) from None
+                self._pushed.update(new.values())
+        return refs
+
+    @cached_property
+    def _on_branches(self) -> list[str]:
+        return list(remotes.survey(self.run.repo, self.cluster.remote).heads.values())
+
+    def take_in(self, job_id: str, report: Report) -> None:
+        run = self.run
+        phase_id = run.state.phase_of(job_id)
+        if phase_id:
+            self.shipping.fetch(report.refs)
+        with self._taking:
+            if job_id not in run.state.jobs:
+                return
+            events = [_placed(event, report.worker) for event in parcels.told(report.events)]
+            checkpoints = [event["checkpoint"] for event in events if "checkpoint" in event]
+            if phase_id and checkpoints:
+                run.keep(f"phase-{run.state.progress[phase_id].ref}", checkpoints[-1])
+            run.spend(report.spent, job_id)
+            for warning in report.warnings:
+                run.warn(warning)
+            run.note("returned", job=job_id, worker=report.worker, events=events)
+
+    def recall(self, job_ids: list[str]) -> None:
+        for job_id, report in self.jobs.cancel(job_ids, _TO_STOP).items():
+            self.take_in(job_id, report)
+
+    def clean(self) -> None:
+        """Once no job is left that could need them, the refs go."""
+        if self.run.state.cluster and not self.run.state.jobs:
+            self.shipping.clean(self.run.state.id)
+            self._pushed.clear()
+            self.run.note("unshipped")
+
+
+def recall_all(run: Run) -> None:
+    """Stop whatever workers still do for the run, and keep their work."""
+    if cluster := run.state.cluster:
+        dispatch = Dispatch(run, cluster)
+        dispatch.recall(list(run.state.jobs))
+        dispatch.clean()
+
+
+def _placed(event: dict[str, Any], worker: str) -> dict[str, Any]:
+    """A missing sign-in or a spent quota is that machine's."""
+    if event["type"] == "halted":
+        return event | {"message": f"On worker {worker}: {event['message']}"}
+    return event
