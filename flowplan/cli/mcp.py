@@ -23,14 +23,14 @@ def mcp(
     as_json: Annotated[bool, typer.Option("--json", help="Implied: MCP is JSON.")] = False,
 ) -> None:
     """Serve recipes, commands and status to an assistant, over MCP on stdio."""
-    from flowplan.executor.ownership import AGENT, AGENT_OF_USER
+    from flowplan.executor.ownership import AGENT_OF_USER, agent_env
 
     if sys.stdin.isatty():
         warn("Waiting for an MCP client. `flowplan init --mcp` sets one up; Ctrl-C stops this.")
     path = os.pathsep.join([*os.get_exec_path(), sysconfig.get_path("scripts")])
     env = {**os.environ, "PATH": path, AGENT_OF_USER: str(Path.home())}
     with contextlib.suppress(BadInput):
-        env[AGENT] = str(find_project().state)
+        env |= agent_env(find_project())
     # Others see only the environment that a process started with. Once the server itself is marked
     # as an agent, a command cannot shed the mark by clearing its own.
     os.execve(sys.executable, [sys.executable, "-P", "-m", "flowplan.mcp"], env)

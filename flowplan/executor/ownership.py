@@ -21,7 +21,13 @@ AGENT = "FLOWPLAN_AGENT"  # In every agent's and check's environment: the projec
 # On the MCP server, which works for all of a user's projects: that user's home folder. So a test
 # suite that it runs can still drive flowplan, in a home of its own.
 AGENT_OF_USER = "FLOWPLAN_AGENT_OF_USER"
+_PERSONS = ("FLOWPLAN_API_TOKEN",)
 _GRACE = 2  # Seconds that a cancelled driver has to stop by itself.
+
+
+def agent_env(project: Project) -> dict[str, str]:
+    """For agents and checks. With the workbench's token, one could approve its own work."""
+    return {AGENT: str(project.state)} | {name: "" for name in _PERSONS if name in os.environ}
 
 
 def claim(run: Run, pid: int) -> None:

@@ -5,7 +5,7 @@ import os
 from pathlib import Path
 
 from flowplan.executor import furnishing
-from flowplan.executor.ownership import AGENT
+from flowplan.executor.ownership import agent_env
 from flowplan.executor.run import Run
 from flowplan.git.repo import Answer, Repo
 from flowplan.project.errors import FlowError
@@ -49,7 +49,7 @@ class Workplace:
         found = furnishing.environment(project.checkout, self.top, self.root)
         # Should the worktree lose its `.git`, git must not go on up to the user's checkout.
         fence = {"GIT_CEILING_DIRECTORIES": str(self.top.parent)}
-        return found | fence | {AGENT: str(project.state), WORKPLACE: str(self.top)}
+        return found | fence | agent_env(project) | {WORKPLACE: str(self.top)}
 
     def exists(self) -> bool:
         return True

@@ -155,7 +155,7 @@ class Driver:
             "FLOWPLAN_OUTPUT": str(assignment.path(self.project)),
             "FLOWPLAN_TURN": kind,
             "FLOWPLAN_MODEL": assignment.facts.get("model", ""),
-            ownership.AGENT: str(self.project.state),
+            **ownership.agent_env(self.project),
         }
         with self.screen.progress(f"Writing {assignment.output}", None) as show:
             request = Request(

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from flowplan.documents import features, importers
 from flowplan.documents.plan_parser import parse_plan
+from flowplan.executor.state import FINAL_COMMANDS
 from flowplan.ladder import notes, proofs
 from flowplan.ladder.assignment import Assignment
 from flowplan.ladder.proofs import Standing
@@ -72,7 +73,7 @@ def plan(one: Standing, comment: str = "") -> Assignment:
         delivered=one.delivery is not None,
         comment=comment,
         output=output,
-        commands={k: v for k, v in load_settings(project).commands.items() if k != "agent"},
+        commands=_commands(project),
     )
     return Assignment("create-plan", one.feature, output, prompt)
 
@@ -115,7 +116,7 @@ def add_checks(one: Standing, path: Path) -> Assignment:
         "add_checks",
         output=project.show(path),
         phases=len(parse_plan(text).phases),
-        commands={k: v for k, v in load_settings(project).commands.items() if k != "agent"},
+        commands=_commands(project),
     )
     return Assignment("create-plan", one.feature, project.show(path), prompt, {"original": text})
 
@@ -126,3 +127,9 @@ def pointed_at(project: Project, request: str) -> list[str]:
     return list(
         dict.fromkeys(project.show(path.resolve()) for path in places if os.path.exists(path))
     )
+
+
+def _commands(project: Project) -> dict[str, str]:
+    """Those that a plan may use as checks."""
+    commands = load_settings(project).commands
+    return {name: commands[name] for name in ("setup", *FINAL_COMMANDS) if name in commands}

@@ -5,6 +5,7 @@ import psutil
 import pytest
 
 from flowplan.web.markdown import markdown
+from tests.support.sandbox import phase
 from tests.web.conftest import TOKEN
 
 
@@ -88,3 +89,11 @@ def test_markdown_runs_and_loads_nothing():
         assert markup not in html
     assert "<h2>&lt;b&gt;Title" in html
     assert 'aria-label="ticked"' in html
+
+
+def test_agents_and_checks_do_not_inherit_the_token(box):
+    box.env["FLOWPLAN_API_TOKEN"] = TOKEN
+    box.plan(phase(1, "Add a", 'test -f a && test -z "$FLOWPLAN_API_TOKEN"'))
+    box.agent('echo "[$FLOWPLAN_API_TOKEN]" > a')
+    box.run("execute-plan", "--yes")
+    assert box.read("a") == "[]\n"
