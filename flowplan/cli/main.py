@@ -14,7 +14,7 @@ _INTERRUPTED = 130
 
 
 def main() -> None:
-    gc.set_threshold(50_000)  # Importing makes many objects and no garbage.
+    gc.set_threshold(400_000)  # Importing makes many objects and no garbage.
     from flowplan.cli.app import app
 
     if isinstance(sys.stdout, io.TextIOWrapper):

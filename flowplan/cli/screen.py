@@ -5,18 +5,19 @@ import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-
-from rich.console import Console, RenderableType
-from rich.live import Live
-from rich.spinner import Spinner
-from rich.table import Table
-from rich.text import Text
+from functools import partial
+from typing import TYPE_CHECKING
 
 from flowplan.agents.turn import Person
 from flowplan.cli.output import printable, warn
 from flowplan.executor import rules
 from flowplan.executor.run import Run
 from flowplan.executor.state import FINAL, Turn
+
+if TYPE_CHECKING:  # Only a terminal needs rich.
+    from rich.console import RenderableType
+    from rich.live import Live
+    from rich.spinner import Spinner
 
 _COLOURS = {"done": "green", "failed": "red", "waiting": "yellow", "running": "cyan"}
 _ROWS = 20
@@ -61,9 +62,13 @@ class Terminal:
     def progress(self, title: str, run: Run | None) -> Iterator[Callable[[str, str], None]]:
         view = _View(title, run)
         if sys.stderr.isatty():
-            console = Console(stderr=True)
+            from rich.console import Console
+            from rich.live import Live
+            from rich.spinner import Spinner
+
+            console, table = Console(stderr=True), partial(view.table, Spinner("dots"))
             try:
-                with Live(console=console, get_renderable=view.table, transient=True) as self._live:
+                with Live(console=console, get_renderable=table, transient=True) as self._live:
                     yield view.activity.__setitem__
             finally:
                 self._live = None
@@ -83,7 +88,6 @@ class _View:
         self.run = run
         self.activity: dict[str, str] = {}
         self.began = time.monotonic()
-        self.spinner = Spinner("dots")
 
     def _rows(self, with_tools: bool = False) -> list[tuple[str, str, str]]:
         """Each phase's status, name, and what it is doing."""
@@ -112,12 +116,15 @@ class _View:
                 return f"check: {command.splitlines()[0]}"
         return "merging"
 
-    def table(self) -> RenderableType:
+    def table(self, spinner: "Spinner") -> "RenderableType":
+        from rich.table import Table
+        from rich.text import Text
+
         minutes, seconds = divmod(int(time.monotonic() - self.began), 60)
         heading = f"{self.title}  {minutes}:{seconds:02}  {self.activity.get('', '')}"
-        self.spinner.update(text=Text(printable(heading), no_wrap=True))
+        spinner.update(text=Text(printable(heading), no_wrap=True))
         table = Table.grid()
-        table.add_row(self.spinner)
+        table.add_row(spinner)
         rows = self._rows(with_tools=True)
         if len(rows) > _ROWS:
             rows = sorted(rows, key=lambda row: row[0] in ("done", "pending"))[:_ROWS]

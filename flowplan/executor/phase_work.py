@@ -5,6 +5,7 @@ from dataclasses import asdict
 from pathlib import Path
 
 from flowplan.agents.bounds import Bounds
+from flowplan.agents.choice import choose
 from flowplan.agents.turn import Reply
 from flowplan.executor import audit, checks, rules
 from flowplan.executor.briefs import prompt_for
@@ -109,10 +110,12 @@ class PhaseWork:
             self.run.halt(error)
         return not self.run.state.halt
 
-    def begin_turn(self, turn: Turn, *, with_brief: bool) -> str:
-        """Returns the prompt."""
+    def begin_turn(self, turn: Turn, *, with_brief: bool, by_provider: bool = False) -> str:
+        """Returns the prompt. Claude Code's own sub-agents take only a tier as their model."""
         prompt = prompt_for(self.run, self.id, turn, with_brief=with_brief)
-        self.note("turn", **asdict(turn), model=rules.model_for(self.run.state, self.id))
+        tier = rules.model_for(self.run.state, self.id)
+        model = choose(self.run.state.settings, tier=tier).model if by_provider else tier
+        self.note("turn", **asdict(turn), model=model)
         return prompt
 
     def end_turn(self, place: Workplace, reply: Reply) -> None:
@@ -272,6 +275,6 @@ def workplace_at(run: Run, top: str) -> Workplace:
 
 
 def _nested_edits(place: Worktree, base: str, tree: str) -> list[str]:
-    links = [c.path for c in trees.changes(place.repo, base, tree) if c.mode == trees.SUBMODULE]
+    links = [c.path for c in trees.changes(place.run.repo, base, tree) if c.mode == trees.SUBMODULE]
     edited = worktrees.edited_submodules(place.repo, base) if place.has_submodules else []
     return sorted({*links, *edited})

@@ -46,10 +46,15 @@ class Workplace:
 
     def _variables(self) -> dict[str, str]:
         project = self.run.project
+        if self._may_hold_bytecode():
+            furnishing.drop_stale_bytecode(self.top)
         found = furnishing.environment(project.checkout, self.top, self.root)
         # Should the worktree lose its `.git`, git must not go on up to the user's checkout.
         fence = {"GIT_CEILING_DIRECTORIES": str(self.top.parent)}
         return found | fence | agent_env(project) | {WORKPLACE: str(self.top)}
+
+    def _may_hold_bytecode(self) -> bool:
+        return True
 
     def exists(self) -> bool:
         return True

@@ -19,7 +19,7 @@ from flowplan.git import commits, trees, worktrees
 from flowplan.git.repo import Answer, Repo, literal
 from flowplan.project.files import ignored_folder, read_json, write_json
 from flowplan.project.secrets import is_env_file
-from flowplan.shell.runner import tail
+from flowplan.shell.runner import Result, tail
 
 # Ignored files that tools make and remake. Any other could be something a check leans on.
 _REMAKEABLE = re.compile(
@@ -30,6 +30,9 @@ _REMAKEABLE = re.compile(
 
 class Worktree(Workplace):
     with_installs = True  # Whether it gets the packages that the run's phases have installed.
+    # What `git status` last said. In a large repository asking is slow, so the answer is kept
+    # until a command or an agent has had the chance to write.
+    _seen: tuple[list[str], list[str]] | None = None
 
     @classmethod
     def create(cls, run: Run) -> "Worktree":
@@ -53,7 +56,7 @@ class Worktree(Workplace):
 
     @cached_property
     def _git_folder(self) -> Path:
-        return Path(self.repo.run("rev-parse", "--absolute-git-dir"))
+        return worktrees.git_folder(self.repo.path)
 
     @property
     def _notes(self) -> dict[str, list[str]]:
@@ -84,7 +87,8 @@ class Worktree(Workplace):
     def restore(self, commit: str) -> None:
         # Never `reset`: an agent may have put HEAD on one of the user's branches.
         self.repo.run("checkout", "--quiet", "--force", "--detach", commit)
-        _delete(self.top, self._untracked()[0])
+        self._seen = None
+        self._delete(self._untracked()[0])
         self.root.mkdir(parents=True, exist_ok=True)
 
     def refresh(self, commit: str) -> None:
@@ -127,7 +131,8 @@ class Worktree(Workplace):
     def _furnish(self, commit: str) -> None:
         run = self.run
         layer = layer_of(run) if self.with_installs else self._git_folder / "no-installs"
-        furnishing.furnish(run.project.checkout, self.top, run.state.ignored, layer)
+        if furnishing.furnish(run.project.checkout, self.top, run.state.ignored, layer):
+            self._seen = None
         self._last_command.touch()
         if due := self._set_up_due(commit):
             self._set_up(due, commit)
@@ -175,8 +180,26 @@ class Worktree(Workplace):
         return [path for path in chain(*self._untracked()) if not _REMAKEABLE.search(path)]
 
     def drop_strays(self) -> None:
-        _delete(self.top, self.strays())
+        self._delete(self.strays())
         self.built = None
+
+    def _delete(self, paths: list[str]) -> None:
+        _delete(self.top, paths)
+        if paths:
+            self._seen = None
+
+    def execute(self, command: str, limit: float, source: str, phase_id: str = "") -> Result:
+        try:
+            return super().execute(command, limit, source, phase_id)
+        finally:
+            self._seen = None
+
+    def _may_hold_bytecode(self) -> bool:
+        return not self._seen or any("__pycache__" in path for path in chain(*self._seen))
+
+    def _status(self) -> tuple[list[str], list[str]]:
+        self._seen = self._seen or trees.untracked(self.repo)
+        return self._seen
 
     def _untracked(self) -> list[list[str]]:
         """New paths and ignored ones, less what was given and the folders that hold it."""
@@ -186,10 +209,11 @@ class Worktree(Workplace):
         def is_other(path: Path) -> bool:
             return path not in holders and given.isdisjoint((path, *path.parents))
 
-        return [[p for p in paths if is_other(Path(p))] for paths in trees.untracked(self.repo)]
+        return [[p for p in paths if is_other(Path(p))] for paths in self._status()]
 
     def save(self, base: str) -> str:
         (self._git_folder / "index.lock").unlink(missing_ok=True)  # Left by a killed agent.
+        self._seen = None
         new = self._untracked()[0]
         if any(map(_REMAKEABLE.search, new)):
             self._hide_packages()
@@ -197,6 +221,7 @@ class Worktree(Workplace):
         for nested in (self.top / path for path in new if path.endswith("/")):
             if not Repo(nested).ask("rev-list", "--all", "-1"):
                 shutil.rmtree(nested / ".git", ignore_errors=True)
+        self._seen = None
         return trees.stage(self.repo, base, self._not_work())
 
     def peek(self, base: str) -> str | None:
@@ -239,7 +264,7 @@ class Worktree(Workplace):
     def vacate(self) -> None:
         """Save anything that no checkpoint holds, so that the worktree can be reused or removed."""
         filled = self.exists() and (self._git_folder / "index").exists()
-        if filled and (head := self.repo.resolve("HEAD")):
+        if filled and not trees.is_clean(self.repo) and (head := self.repo.resolve("HEAD")):
             tree = self.save(head)
             if tree != self.repo.tree_of(head):
                 left = self.repo.store(tree, head, "Left in a worktree")

@@ -11,7 +11,9 @@ import signal
 import subprocess
 import time
 from collections.abc import Iterable, Mapping
+from functools import cache, lru_cache
 from pathlib import Path
+from types import ModuleType
 from typing import NamedTuple
 
 from flowplan.project.errors import BadInput, FlowError
@@ -116,15 +118,23 @@ class Repo:
         """A commit for flowplan's own use: it needs no identity, signature or hook."""
         parents = ("-p", parent) if parent else ()
         repo = self.with_env(**_OURSELVES)
-        return repo.run("commit-tree", "--no-gpg-sign", *parents, tree, stdin=message)
+        commit = repo.run("commit-tree", "--no-gpg-sign", *parents, tree, stdin=message)
+        if _OBJECT_ID.fullmatch(tree):
+            _TREES[commit] = tree
+        return commit
+
+    def compare(self, old: str, new: str, *options: str) -> tuple[str, ...]:
+        """diff-tree's fields."""
+        fixed = _OBJECT_ID.fullmatch(old) and _OBJECT_ID.fullmatch(new)
+        old, new = _TREES.get(old, old), _TREES.get(new, new)
+        if fixed and old == new:
+            return ()
+        return (_compared if fixed else _compared.__wrapped__)(self.path, old, new, options)
 
     def _execute(self, command: list[str], stdin: str, timeout: float | None) -> Answer:
-        if not shutil.which("git"):
-            raise BadInput("git is not on PATH. Install git 2.38 or newer.")
         import tempfile
 
-        import git
-
+        git = _gitpython()
         if not self.path.is_dir():  # GitPython would fall back to the current folder.
             raise GitError(f"{self.path} has gone. Run the command again.")
         with tempfile.TemporaryFile() as given:
@@ -146,6 +156,20 @@ class Repo:
             os.killpg(process.pid, signal.SIGTERM)  # With its ssh or http helper.
             return Answer(process.wait() or 1, "", f"No answer in {timeout} s.")
         return Answer(process.returncode, os.fsdecode(out), err.decode(errors="replace"))
+
+
+@cache
+def _gitpython() -> ModuleType:
+    if not shutil.which("git"):
+        raise BadInput("git is not on PATH. Install git 2.38 or newer.")
+    import git
+
+    return git
+
+
+@lru_cache(64)
+def _compared(path: Path, old: str, new: str, options: tuple[str, ...]) -> tuple[str, ...]:
+    return tuple(Repo(path).paths("diff-tree", "-r", *options, old, new))
 
 
 def listing(paths: Iterable[str], most: int = 20) -> str:

@@ -90,6 +90,12 @@ def untracked(repo: Repo) -> tuple[list[str], list[str]]:
     return new, ignored
 
 
+def is_clean(repo: Repo) -> bool:
+    """Whether the files and the index are just as in HEAD."""
+    listed = repo.run("status", "--porcelain", "-unormal", "--ignore-submodules=none")
+    return not (listed or any(hidden(repo).values()))
+
+
 def empty(repo: Repo) -> str:
     return repo.run("mktree")
 
@@ -101,7 +107,7 @@ def staged(repo: Repo) -> str | None:
 
 
 def changes(repo: Repo, old: str, new: str) -> list[Change]:
-    fields = repo.paths("diff-tree", "-r", "--no-renames", "--ignore-submodules=none", old, new)
+    fields = repo.compare(old, new, "--no-renames", "--ignore-submodules=none")
     found = []
     for header, path in zip(fields[::2], fields[1::2], strict=True):
         _, mode, _, blob, status = header.split()
@@ -111,7 +117,9 @@ def changes(repo: Repo, old: str, new: str) -> list[Change]:
 
 def deleted(repo: Repo, old: str, new: str) -> list[str]:
     """Files that are gone, as opposed to moved."""
-    return repo.paths("diff-tree", "-r", "-M", "--diff-filter=D", "--name-only", old, new)
+    if all(change.status != "D" for change in changes(repo, old, new)):
+        return []
+    return list(repo.compare(old, new, "-M", "--diff-filter=D", "--name-only"))
 
 
 def diff(repo: Repo, old: str, new: str, *pathspecs: str) -> str:

@@ -43,6 +43,12 @@ def is_worktree(path: Path) -> bool:
     return (path / ".git").is_file()
 
 
+def git_folder(path: Path) -> Path:
+    """The worktree's own, with its HEAD and index."""
+    aim = os.fsdecode((path / ".git").read_bytes()).removeprefix("gitdir: ").removesuffix("\n")
+    return (path / aim).resolve()
+
+
 def relink(git_common: Path, path: Path) -> None:
     """Put back a `.git` that an agent deleted or replaced, so that its files can be saved."""
     if is_worktree(path) or not path.is_dir():
@@ -56,7 +62,7 @@ def relink(git_common: Path, path: Path) -> None:
 
 def make_whole(worktree: Repo) -> None:
     """A new worktree inherits a sparse checkout's patterns, and work outside them would vanish."""
-    patterns = worktree.git_path("info/sparse-checkout")
+    patterns = git_folder(worktree.path) / "info/sparse-checkout"
     if patterns.exists():
         patterns.unlink()
         reveal(worktree, on_disk_only=False)

@@ -8,6 +8,7 @@ import sys
 import pytest
 
 from flowplan.executor.furnishing import (
+    drop_stale_bytecode,
     environment,
     find_ignored,
     furnish,
@@ -74,6 +75,7 @@ class Site:
         return keep_installed(self.top, worktree, self.found(), self.layer)
 
     def shell(self, worktree, command):
+        drop_stale_bytecode(worktree)
         variables = os.environ | environment(self.top, worktree, worktree)
         done = subprocess.run(
             command, shell=True, cwd=worktree, env=variables, text=True, capture_output=True

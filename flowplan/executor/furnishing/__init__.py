@@ -10,10 +10,11 @@ from flowplan.executor.furnishing.installers import install_commands, unlisted_i
 from flowplan.executor.furnishing.layer import Layer
 from flowplan.executor.furnishing.placing import furnish, keep_installed, undo_hand_edits
 from flowplan.executor.furnishing.stash_stop import stash_stop
-from flowplan.executor.furnishing.variables import environment
+from flowplan.executor.furnishing.variables import drop_stale_bytecode, environment
 
 __all__ = [
     "Layer",
+    "drop_stale_bytecode",
     "environment",
     "find_ignored",
     "find_packages",

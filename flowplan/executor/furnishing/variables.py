@@ -11,9 +11,8 @@ _SEARCH_PATHS = ("PYTHONPATH", "NODE_PATH", "MYPYPATH")
 
 
 def environment(checkout: Path, worktree: Path, root: Path) -> dict[str, str]:
-    """Variables to add. Ask again before each round of checks: this also drops stale bytecode."""
+    """Variables to add."""
     checkout, worktree, root = checkout.resolve(), worktree.resolve(), root.resolve()
-    _drop_stale_bytecode(worktree)
     upward = [folder for folder in (root, *root.parents) if folder.is_relative_to(worktree)]
     variables = {"PYTHONDONTWRITEBYTECODE": "1"}
     programs = [
@@ -65,7 +64,7 @@ def _twin(entry: str, checkout: Path, worktree: Path) -> str:
     return entry
 
 
-def _drop_stale_bytecode(tree: Path) -> None:
+def drop_stale_bytecode(tree: Path) -> None:
     """Python trusts a .pyc whose source has the same size and was changed in the same second."""
     for path in list_ignored(tree, "__pycache__", "node_modules", ".venv", "venv"):
         for compiled in (tree / path).glob("*.pyc") if path.endswith("__pycache__") else ():
