@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from flowplan.board import todo
 from flowplan.board.card import Card
-from flowplan.board.editing import MOST_CHARACTERS
+from flowplan.board.editing import MOST_CHARACTERS, version
 from flowplan.documents import features, markdown
 from flowplan.documents.markdown import Line
 from flowplan.documents.verify_commands import join_checks
@@ -31,6 +31,7 @@ class Reading:
     chores: list[Chore]
     context: str  # Without those chores, the front matter, dormant sections and HTML comments.
     asked_for: str  # Changes if what a card with no BOT list asks for does.
+    version: str  # Of the text that it was read from.
 
 
 def read(card: Card, text: str) -> Reading:
@@ -60,7 +61,7 @@ def read(card: Card, text: str) -> Reading:
         chores[-1] = chores[-1]._replace(verify=both)
     context = _EMPTY_SECTION.sub("", markdown.text_of(line for _, line in live.values())).strip()
     asked_for = features.fingerprint(card.title + markdown.text_of(own.values()))
-    return Reading(card, chores, context[:MOST_CHARACTERS], asked_for)
+    return Reading(card, chores, context[:MOST_CHARACTERS], asked_for, version(text))
 
 
 def _live_lines(parsed: todo.Todo, lines: list[Line]) -> Iterator[tuple[int, tuple[str, Line]]]:

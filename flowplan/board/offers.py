@@ -12,6 +12,7 @@ from flowplan.board.store import Store
 from flowplan.executor.proposal import Proposal
 from flowplan.executor.run import Run
 from flowplan.executor.state import FINAL, Errand
+from flowplan.ladder import answering
 from flowplan.project.errors import Conflict, Refused
 from flowplan.project.settings import Settings, load_settings
 from flowplan.project.templates import fenced
@@ -111,6 +112,10 @@ def offer(store: Store, board: Draft, job: Job, facts: Facts, cards: list[Readin
         way = f"\n`flowplan abandon {run.feature}` drops the run." * run.unfinished
         raise Conflict(f"{error}{way}") from None
     checks = {task.verify for phase in plan.phases for task in phase.tasks}
+    if job.seen is not None:
+        if [one.version for one in cards] != [job.seen]:
+            raise Conflict(answering.CHANGED)
+        checks -= {chore.verify for chore in cards[0].chores}
     return Offer(
         proposal, card_plans.asking_approves(run, settings, checks) and not proposal.pulled
     )

@@ -25,6 +25,7 @@ class Job:
     serial: bool = False
     skip: list[str] = field(default_factory=list)
     budget: float | None = None
+    seen: str | None = None  # The version of the card whose checks a person has approved.
 
     feature: str = ""
     drives: int = 0  # How often it has begun its run.

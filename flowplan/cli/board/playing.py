@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from flowplan.cli.board.shared import Id, acting, option, split
-from flowplan.cli.options import Json
+from flowplan.cli.options import Json, Seen
 from flowplan.cli.session import climb
 from flowplan.project.errors import BadInput
 
@@ -28,9 +28,11 @@ def _job(verb: str, card: str = "", **wishes: Any) -> "Job":
 
 
 @app.command()
-def play(which: Id, hint: Hint = "", yes: Approve = False, as_json: Json = False) -> int:
+def play(
+    which: Id, hint: Hint = "", seen: Seen = None, yes: Approve = False, as_json: Json = False
+) -> int:
     """Have an agent do a card's open BOT items, or carry on with them."""
-    return climb(lambda table: table.play(_job("play", which, hint=hint)), as_json, yes)
+    return climb(lambda table: table.play(_job("play", which, hint=hint, seen=seen)), as_json, yes)
 
 
 @app.command()

@@ -93,11 +93,12 @@ def play(visit: Visit) -> Done:
     """`approved` is the version of the text whose checks the user was shown."""
     store, approved = Store(project := visit.project), visit.field("approved")
     card = store.read(fetch=bool(approved)).board.find(visit.field("card"))
+    # The command decides. Looking here as well lets the user hear of a change at once.
     if approved and approved != editing.version(views.text_of(store, card)):
         raise Conflict(f"{card.name} has changed since you read its checks. Read them again.")
     if approved and (keys := trust.unconfirmed(project, load_settings(project))):
         raise Paused(f"Confirm the settings that came through git first: {', '.join(keys)}.")
-    words = ["board", "play", *["--yes"] * bool(approved), "--", card.id]
+    words = ["board", "play", *[f"--seen={approved}"] * bool(approved), "--", card.id]
     run = launch(project, words, label=f"Play {card.name}", feature=card_plans.run_name(card))
     return Done(f"Playing {card.name}, as run {run}.")
 
