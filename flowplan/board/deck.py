@@ -3,7 +3,7 @@
 import os
 import re
 import unicodedata
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from fnmatch import translate
 from functools import cached_property
@@ -15,7 +15,8 @@ from flowplan.board.deck_cache import Reading, Readings
 from flowplan.board.link import board_folder
 from flowplan.git import file_history
 from flowplan.git.repo import Repo, listing
-from flowplan.project.errors import BadInput, Conflict, FlowError
+from flowplan.git.shown import Shown
+from flowplan.project.errors import BadInput, Conflict, FlowError, Refused
 from flowplan.project.files import read_text, write_atomic
 from flowplan.project.layout import Project
 from flowplan.project.locks import locked
@@ -26,6 +27,8 @@ MOST_BYTES = 1_000_000
 _FILE = "TODO.md"
 _TRIES = 20
 _UNFIT = re.compile("[\x00-\x1f\ud800-\udfff]")
+# The changes that this process has made to a deck or heard of, for whoever keeps its cards.
+changes = Counter[Project]()
 
 
 def cards(project: Project) -> tuple[list[Outside], list[str]]:
@@ -94,6 +97,14 @@ def path_of(project: Project, source: str) -> Path:
     return path
 
 
+def require_shown(project: Project, source: str) -> None:
+    """A file of the deck may be a link, which must not let a browser read an ignored file."""
+    path = path_of(project, source)
+    own = path.is_relative_to(project.root / FOLDER) and path.name == Path(source).name
+    if not (own or Shown(project).only([project.show(path)])):
+        raise Refused(f"{source} is a link to a file that the workbench does not show.")
+
+
 def text_of(project: Project, source: str) -> str:
     """With its BOM, so that an edit can keep it."""
     path = path_of(project, source)
@@ -115,6 +126,7 @@ def change(project: Project, source: str, edit: Callable[[str], str]) -> None:
                 if path.read_bytes() != before.encode():
                     continue
                 write_atomic(path, after)
+                changes[project] += 1
                 if (saved := replaced.read()) == before.encode():
                     return
             write_atomic(path, saved)  # An editor wrote to the old file at the last moment.

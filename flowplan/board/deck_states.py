@@ -1,5 +1,6 @@
 """Where a card stands between its agent and its person, and the person's handing it back."""
 
+from functools import lru_cache
 from typing import Literal
 
 from flowplan.board import card_plans, checklists, claims, offers, questions, todo, views
@@ -54,13 +55,12 @@ def state(store: Store, board: Draft, card: Card, *, played: bool) -> State:
         return "human-pending"
     if column != "done" and card.outside and card.outside.open_items:
         return "idle"  # Known without reading the file.
-    items = _items(store, card)
-    asked = [item for item in items if item.section == todo.HUMAN]
-    if column != "done" and any(item.section == todo.BOT and not item.done for item in items):
+    found = items(store, card)
+    if column != "done" and (todo.BOT, False) in found:
         return "idle"
-    if column != "done" and not all(item.done for item in asked):
+    if column != "done" and (todo.HUMAN, False) in found:
         return "human-pending"
-    if asked or card.summary == _SIGNED_OFF:
+    if any(section == todo.HUMAN for section, _ in found) or card.summary == _SIGNED_OFF:
         return "human-done"
     return "bot-done" if column == "done" else "idle"
 
@@ -90,8 +90,14 @@ def _refusal(repo: Repo, path: str, message: str) -> str:
     return ((err or out).strip()[-400:] or "a git hook refused it.") if code else ""
 
 
-def _items(store: Store, card: Card) -> list[todo.Item]:
+def items(store: Store, card: Card) -> set[tuple[str, bool]]:
+    """The kinds that it has: a section, and whether it is ticked."""
     try:
-        return todo.parse(views.text_of(store, card)).items
+        return _kinds_in(views.text_of(store, card))
     except (FlowError, OSError):  # The board's notices say what is wrong with the file.
-        return []
+        return set()
+
+
+@lru_cache(20_000)
+def _kinds_in(text: str) -> set[tuple[str, bool]]:
+    return {(item.section, item.done) for item in todo.parse(text).items}

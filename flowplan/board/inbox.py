@@ -3,7 +3,7 @@
 from contextlib import suppress
 from typing import NamedTuple
 
-from flowplan.board import card_plans, overview, todo, views
+from flowplan.board import card_plans, deck_states, overview, todo
 from flowplan.board.card import FEATURE, Card, rank
 from flowplan.board.overview import Overview
 from flowplan.board.store import Store
@@ -28,8 +28,7 @@ class Item(NamedTuple):
 _of_cards: dict[Project, tuple[Overview, list[Item]]] = {}
 
 
-def items(project: Project, as_of: str = "") -> list[Item]:
-    """`as_of` is that of `overview.look`."""
+def items(project: Project) -> list[Item]:
     lines = [line for line in glance.everything(project) if line.needs_person]
     found = [Item("feature", g.feature, g.state, g.feature, g.says, g.at) for g in lines]
     with suppress(BadInput):  # The settings cannot be read, which every command will say.
@@ -37,18 +36,18 @@ def items(project: Project, as_of: str = "") -> list[Item]:
             found.append(Item("settings", "", "settings", "Settings", "These arrived through git"))
     # A played card repeats its run's question, and the run is where an answer counts.
     asking = {line.feature for line in lines if line.state == "asks"}
-    found += [item for item in _cards(project, as_of) if item.run not in asking]
+    found += [item for item in _cards(project) if item.run not in asking]
     return sorted(found, key=lambda item: _ORDER.index(item.kind))
 
 
-def _cards(project: Project, as_of: str) -> list[Item]:
-    seen, _ = overview.look(store := Store(project), as_of)
+def _cards(project: Project) -> list[Item]:
+    seen, _ = overview.look(store := Store(project))
     if project not in _of_cards or _of_cards[project][0] is not seen:
         cards = (card for name, cards in seen.live.items() if name != "done" for card in cards)
+        wanting = [(card, kind) for card in cards if (kind := _wants(store, card))]
         found = [
             Item("card", c.id, kind, c.title, _SAYS[kind], c.updated, card_plans.run_name(c))
-            for c in sorted(cards, key=rank)
-            if (kind := _wants(store, c))
+            for c, kind in sorted(wanting, key=lambda pair: rank(pair[0]))
         ]
         _of_cards[project] = seen, found
     return _of_cards[project][1]
@@ -65,9 +64,10 @@ def _wants(store: Store, card: Card) -> str | None:
     if card.assignee and not me.is_named(card.assignee):
         return None
     # While the agent has work left, a HUMAN item waits only if it holds the card up.
+    if card.outside and card.outside.open_items and not card.blocked_for:
+        return None  # Known without reading the file.
     if card.blocked_for or todo.HUMAN in card.body.upper() or card.outside:
-        with suppress(BadInput):  # The board names a file that it cannot read.
-            parsed = todo.parse(views.text_of(store, card))
-            if parsed.open(todo.HUMAN) and (card.blocked_for or not parsed.open(todo.BOT)):
-                return "human"
+        items = deck_states.items(store, card)
+        if (todo.HUMAN, False) in items and (card.blocked_for or (todo.BOT, False) not in items):
+            return "human"
     return None

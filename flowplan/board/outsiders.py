@@ -18,11 +18,14 @@ def outsiders(project: Project) -> tuple[list[Outside], list[str]]:
 
 
 def features(project: Project) -> list[Outside]:
-    return [
-        Outside(deck.card_id(project, f"feature:{one.feature}"), FEATURE, one.feature, column)
-        for one in proofs.everything(project)
-        if (column := _column(one))
-    ]
+    return list(filter(None, map(of_feature, proofs.everything(project))))
+
+
+def of_feature(one: proofs.Standing) -> Outside | None:
+    if (one.is_errand and not one.documents) or not (one.exists and (column := _column(one))):
+        return None
+    key = deck.card_id(one.project, f"feature:{one.feature}")
+    return Outside(key, FEATURE, one.feature, column)
 
 
 def place(board: Draft, found: list[Outside]) -> list[str]:

@@ -1,20 +1,22 @@
 """The columns for a front that stays open: no network, and no work while nothing has changed."""
 
 import math
+import os
+import threading
 import time
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from datetime import date
-from functools import cached_property, lru_cache
-from typing import Any
+from functools import cached_property
+from typing import Any, NamedTuple
 
-from flowplan.board import deck, outsiders, views
+from flowplan.board import deck, deck_states, outsiders, views
 from flowplan.board.card import COLUMNS, Card, Outside, rank
 from flowplan.board.store import Store, View
 from flowplan.ladder import glance
+from flowplan.project.errors import FlowError
 from flowplan.project.layout import Project
 
-_Deck = tuple[list[Outside], list[str]]
-_LARGE_DECK = 200  # Files. A smaller one is searched in a few milliseconds.
+LARGE_DECK = 200  # Files. A smaller one is searched in a few milliseconds.
 
 
 @dataclass
@@ -22,8 +24,10 @@ class Overview:
     """Shared between threads, so nothing in it may be changed."""
 
     view: View
+    withheld: dict[str, str]  # Why a card's file may not be shown. Its title is then its id.
     made_from: object
     good_until: float
+    _states: dict[tuple[str, bool], deck_states.State] = field(default_factory=dict)
 
     @cached_property
     def columns(self) -> dict[str, list[Card]]:
@@ -38,6 +42,22 @@ class Overview:
     @cached_property
     def live(self) -> dict[str, list[Card]]:
         return {n: [c for c in cards if not c.archived] for n, cards in self.columns.items()}
+
+    @cached_property
+    def tasks(self) -> list[Card]:
+        """Best first."""
+        return sorted(deck_states.cards(self.view.board), key=rank)
+
+    def summary(self, card: Card) -> views.Data:
+        why = {"withheld": self.withheld[card.id]} if card.id in self.withheld else {}
+        return views.summary(self.view.board, card) | why
+
+    def state(self, store: Store, card: Card, *, played: bool) -> deck_states.State:
+        """Kept only on a large board, since a file can change in ways that no column shows."""
+        key, small = (card.id, played), len(self.tasks) < LARGE_DECK
+        if small or key not in self._states:
+            self._states[key] = deck_states.state(store, self.view.board, card, played=played)
+        return self._states[key]
 
     @cached_property
     def _words(self) -> dict[str, str]:
@@ -65,40 +85,63 @@ class Overview:
         return found
 
 
+class _Deck(NamedTuple):
+    as_of: int
+    files: list[Outside]
+    problems: list[str]
+    links: list[Outside]
+
+
 _kept: dict[Project, Overview] = {}
-_decks: dict[Project, tuple[str, _Deck]] = {}
+_decks: dict[Project, _Deck] = {}
+_looking = threading.Lock()  # A second asker waits for the first one's answer.
 
 
-def look(store: Store, as_of: str = "") -> tuple[Overview, View]:
+def look(store: Store) -> tuple[Overview, View]:
     """The view is the overview's, with the time of the latest sync.
 
-    A caller who watches the files gives `as_of`, which changes soon after they do. A large deck
-    is then not searched again until it has.
+    A large deck is searched again only once a change has been counted in `deck.changes`.
     """
     project, branch = store.project, store.link.branch
-    files, problems = _deck(project, as_of)
-    ladder = tuple(glance.everything(project)), glance.stamp(str(project.record_file))
-    outside = files + _features(project, ladder), problems
-    refs = branch.tip(), store.link.shared or branch.known()
-    made_from = store.actor, refs, store.outbox.waiting(), outside, date.today()
-    kept = _kept.get(project)
-    if not kept or kept.made_from != made_from or kept.good_until <= time.time():
-        view = store.read(fetch=False, outside=outside)
-        held = (card.holder(view.board.now) for card in view.board.cards.values())
-        lapse = min((claim["until"] for claim in held if claim), default=math.inf)
-        kept = _kept[project] = Overview(view, made_from, lapse)
+    with _looking:
+        found, features = _deck(project), glance.each(project, outsiders.of_feature)
+        withheld = {one.id: why for one in found.links if (why := _why_hidden(project, one))}
+        refs = branch.tip(), store.link.shared or branch.known()
+        waiting = store.outbox.waiting()
+        made_from = store.actor, refs, waiting, found, features, withheld, date.today()
+        kept = _kept.get(project)
+        if not kept or kept.made_from != made_from or kept.good_until <= time.time():
+            outside = _untitled(found.files, withheld) + features, found.problems
+            view = store.read(fetch=False, outside=outside)
+            held = (card.holder(view.board.now) for card in view.board.cards.values())
+            lapse = min((claim["until"] for claim in held if claim), default=math.inf)
+            kept = _kept[project] = Overview(view, withheld, made_from, lapse)
     return kept, replace(kept.view, shared=store.link.shared, synced=store.link.synced)
 
 
-def _deck(project: Project, as_of: str) -> _Deck:
-    was, found = _decks.get(project, ("", ([], [])))
-    if not as_of or was != as_of or len(found[0]) < _LARGE_DECK:
-        found = deck.cards(project)
-        if as_of:
-            _decks[project] = as_of, found
-    return found
+def _deck(project: Project) -> _Deck:
+    was, now = _decks.get(project), deck.changes[project]
+    if not was or was.as_of != now or len(was.files) < LARGE_DECK:
+        files, problems = deck.cards(project)
+        links = [one for one in files if os.path.islink(f"{project.checkout}/{one.source}")]
+        was = _decks[project] = _Deck(now, files, problems, links)
+    return was
 
 
-@lru_cache(1)
-def _features(project: Project, _as_of: object) -> list[Outside]:
-    return outsiders.features(project)
+def _why_hidden(project: Project, one: Outside) -> str:
+    try:
+        deck.require_shown(project, one.source)
+    except FlowError as error:
+        return str(error)
+    return ""
+
+
+def _untitled(files: list[Outside], withheld: dict[str, str]) -> list[Outside]:
+    """A title is its file's first heading, and a notice would quote an unknown `depends`."""
+    ids = {one.id for one in files} if withheld else set()
+    return [
+        one._replace(title=one.id, depends=tuple(filter(ids.__contains__, one.depends)))
+        if one.id in withheld
+        else one
+        for one in files
+    ]

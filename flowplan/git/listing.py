@@ -13,10 +13,10 @@ _COMMAND = ("git", "-c", "core.fsmonitor=false", "ls-files", "-zco", "--exclude-
 
 
 @contextmanager
-def listing_files(folder: Path) -> Iterator[Callable[[], list[str]]]:
+def listing_files(folder: Path, *narrowing: str) -> Iterator[Callable[[], list[str]]]:
     """Start listing what is tracked or not ignored. Work on meanwhile, then call for the list."""
-    pipe = subprocess.PIPE
-    with subprocess.Popen(_COMMAND, cwd=folder, stdout=pipe, stderr=pipe) as process:
+    pipe, command = subprocess.PIPE, (*_COMMAND, *narrowing)
+    with subprocess.Popen(command, cwd=folder, stdout=pipe, stderr=pipe) as process:
 
         def paths() -> list[str]:
             out, err = process.communicate()

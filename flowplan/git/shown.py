@@ -3,10 +3,9 @@
 import os
 import re
 from collections.abc import Iterable
-from functools import cached_property
 
 from flowplan.git.listing import listing_files
-from flowplan.git.repo import GitError, Repo
+from flowplan.git.repo import GitError, Repo, literal
 from flowplan.project.layout import Project
 from flowplan.project.secrets import is_env_file
 
@@ -14,6 +13,7 @@ from flowplan.project.secrets import is_env_file
 _DOT_GIT = re.compile(r"(\.git|git~\d+)[. ]*(:.*)?", re.IGNORECASE)
 _UNSEEN = re.compile(r"[\u200c-\u200f\u202a-\u202e\u206a-\u206f\ufeff]")  # HFS+ passes over them.
 _NO_TEXT = re.compile(r"[\x00-\x1f\ud800-\udfff]")
+_MOST_NAMED = 200
 
 
 class Shown:
@@ -27,10 +27,9 @@ class Shown:
         self._root = f"{project.root}/"
         self._linked = {"": False}
 
-    @cached_property
-    def listed(self) -> list[str]:
-        """Candidates for `only`, in order."""
-        with listing_files(self.project.root) as paths:
+    def listed(self, *narrowing: str) -> list[str]:
+        """Candidates for `only`, in order. The arguments are those of `git ls-files`."""
+        with listing_files(self.project.root, *narrowing) as paths:
             return list(dict.fromkeys(paths()))
 
     def only(self, paths: Iterable[str], *, past: bool = False) -> set[str]:
@@ -44,7 +43,9 @@ class Shown:
         rules = self._ignore_rules(asked)
         passed = asked - rules.keys()
         if not past and passed:
-            passed.intersection_update(self.listed)
+            # git walks only the folders that can hold these.
+            few = len(passed) <= _MOST_NAMED
+            passed.intersection_update(self.listed("--", *literal(passed) * few))
         if self._documents:
             ours = (str(self.project.prefix / "flow/.gitignore"), "*")
             passed |= {p for p, rule in rules.items() if rule == ours and p.endswith(".md")}

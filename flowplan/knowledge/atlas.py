@@ -38,7 +38,7 @@ class Sketch(NamedTuple):
 
 def shown_map(project: Project) -> CodeMap:
     """Without the files that a browser may not see. The inventory lists no links."""
-    files = inventory(project)
+    files = inventory(project, deck=False)
     read = {path for path in files if language_of(path) or not path.startswith("flow/")}
     hidden = read - Shown(project).only(read, past=True)
     return CodeMap(project, {path: file for path, file in files.items() if path not in hidden})

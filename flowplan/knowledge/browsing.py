@@ -4,8 +4,9 @@ import os
 from collections import defaultdict
 from typing import NamedTuple
 
+from flowplan.git.repo import literal
 from flowplan.git.shown import Shown
-from flowplan.knowledge.inventory import LARGEST, read_bytes
+from flowplan.knowledge.inventory import DECK, LARGEST, read_bytes
 
 
 class Folder(NamedTuple):
@@ -23,7 +24,7 @@ def folder(shown: Shown, path: str, most: int) -> tuple[Folder, int]:
     """Its first entries, and how many more there may be. A folder needs a file that is shown."""
     start, files = f"{path}/" if path else "", list[str]()
     below: dict[str, list[str]] = defaultdict(list)
-    for one in shown.listed:
+    for one in _listed(shown, path):
         if one.startswith(start):
             name, slash, _ = one.removeprefix(start).partition("/")
             (below[name] if slash else files).append(one)
@@ -33,6 +34,15 @@ def folder(shown: Shown, path: str, most: int) -> tuple[Folder, int]:
     folders = [name for name, held in below.items() if held[0] in seen or shown.only(held)]
     names = [one.removeprefix(start) for one in files if one in seen]
     return Folder(sorted(folders, key=str.casefold), names), len(files[most:])
+
+
+def _listed(shown: Shown, path: str) -> list[str]:
+    if path:
+        return shown.listed("--", *literal([path])) if shown.only([path], past=True) else []
+    # Tracked cards show that there is a deck, with no walk through its folders.
+    found = shown.listed(f"--exclude=/{DECK}")
+    unseen = (shown.project.root / DECK).is_dir() and not any(p.startswith(DECK) for p in found)
+    return shown.listed() if unseen else found
 
 
 def content(shown: Shown, path: str) -> Content | None:

@@ -108,7 +108,8 @@ class CodeMap:
 
     def _world(self, manifests: list[str]) -> str:
         hashes = [self.files[path].hash for path in manifests if path in self.files]
-        return content_hash("\0".join([*self.files, *hashes]).encode())
+        paths = [path for path in self.files if not path.endswith("/TODO.md")]  # Cards are no code.
+        return content_hash("\0".join([*paths, *hashes]).encode())
 
     @cached_property
     def _importers(self) -> dict[str, list[str]]:

@@ -6,6 +6,7 @@ import sqlite3
 import zlib
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import closing, suppress
+from itertools import accumulate
 from typing import TypeVar
 
 from flowplan.git.shown import is_secret
@@ -23,25 +24,29 @@ Scores = dict[str, float]
 # apart from the rest, so that ranking it need not wait for documents and translations.
 PATHS, SYMBOLS, CODE, PROSE, MESSAGES = "paths", "symbols", "code", "prose", "messages"
 _FIELDS = (PATHS, SYMBOLS, CODE, PROSE)
+_TOKENIZER = "tokenize = 'porter unicode61 remove_diacritics 2'"
 _SCHEMA = """
 CREATE TABLE IF NOT EXISTS files (id INTEGER PRIMARY KEY, path TEXT UNIQUE, hash TEXT, field TEXT);
 CREATE TABLE IF NOT EXISTS names (file INTEGER, name TEXT, kind TEXT, line INTEGER, key TEXT);
 CREATE INDEX IF NOT EXISTS by_file ON names (file);
 CREATE TABLE IF NOT EXISTS commits (id INTEGER PRIMARY KEY, hash TEXT UNIQUE, paths TEXT);
 """ + "".join(
-    f"CREATE VIRTUAL TABLE IF NOT EXISTS {table} "
-    "USING fts5 (words, tokenize = 'porter unicode61 remove_diacritics 2');"
+    f"CREATE VIRTUAL TABLE IF NOT EXISTS {table} USING fts5 (words, {_TOKENIZER});"
     for table in (*_FIELDS, MESSAGES)
 )
 _VERSION = 1  # Raise it when `words` changes what is stored.
 _BATCH = 500  # Files to a transaction: what a kill can cost.
 _NOTE_STAMP = re.compile(r"<!-- flowplan-note \{.*\} -->")
 _OPEN, _CLOSE = "<", ">"  # The index holds no punctuation.
+_LONG = 100_000  # Characters.
+_PIECE = re.compile(r".{1,4000}\n|.{1,4000} |.{1,4000}", re.DOTALL)
+_PIECES = f"fts5 (words, first UNINDEXED, {_TOKENIZER})"
 
 
 class Index:
     def __init__(self, db: sqlite3.Connection, code: CodeMap) -> None:
         self.db, self.code = db, code
+        self._in_pieces = ""
 
     def refresh(self, field: str, files: Mapping[str, File]) -> None:
         """Make these the files of `CODE` or `PROSE`. Only what changed is read."""
@@ -96,21 +101,35 @@ class Index:
 
     def marked(self, path: str, field: str, clauses: Iterable[str]) -> dict[int, set[str]]:
         """Each line of a file's field that matches any of the queries, with what matched there."""
-        rows = self.db.execute(
-            f"SELECT highlight({field}, 0, ?, ?) FROM {field} "
-            f"WHERE {field} MATCH ? AND rowid = (SELECT id FROM files WHERE path = ?)",
-            [_OPEN, _CLOSE, " OR ".join(clauses), path],
-        )
-        return {
-            number: {
-                word
-                for piece in line.split(_OPEN)[1:]
-                for word in piece.partition(_CLOSE)[0].split()
-            }
-            for (text,) in rows
-            for number, line in enumerate(text.split("\n"), 1)
-            if _OPEN in line
-        }
+        own, query = "rowid = (SELECT id FROM files WHERE path = ?)", " OR ".join(clauses)
+        (text,) = self.db.execute(f"SELECT words FROM {field} WHERE {own}", [path]).fetchone() or [
+            ""
+        ]
+        if len(text) > _LONG:
+            rows = self._marked_in_pieces(text, query)
+        else:
+            select = f"SELECT 1, highlight({field}, 0, ?, ?) FROM {field} WHERE {field} MATCH ?"
+            rows = self.db.execute(f"{select} AND {own}", [_OPEN, _CLOSE, query, path])
+        found: dict[int, set[str]] = {}
+        for first, text in rows:
+            for number, line in enumerate(text.split("\n"), first):
+                for piece in line.split(_OPEN)[1:]:
+                    found.setdefault(number, set()).update(piece.partition(_CLOSE)[0].split())
+        return found
+
+    def _marked_in_pieces(self, text: str, query: str) -> sqlite3.Cursor:
+        """`highlight` copies all of its text for each match. Each piece has its first line."""
+        if text != self._in_pieces:
+            self.db.execute(f"CREATE VIRTUAL TABLE IF NOT EXISTS temp.pieces USING {_PIECES}")
+            self.db.execute("DELETE FROM pieces")
+            pieces = _PIECE.findall(text)
+            firsts = accumulate((piece.count("\n") for piece in pieces), initial=1)
+            self.db.executemany(
+                "INSERT INTO pieces VALUES (?, ?)", zip(pieces, firsts, strict=False)
+            )
+            self._in_pieces = text
+        select = "SELECT first, highlight(pieces, 0, ?, ?) FROM pieces WHERE pieces MATCH ?"
+        return self.db.execute(select, [_OPEN, _CLOSE, query])
 
     def definitions(self, path: str) -> list[Definition]:
         """In the order of the lines of the file's `SYMBOLS`."""
@@ -173,7 +192,7 @@ def consult(code: CodeMap, work: Callable[[Index], T]) -> T:
 
     def attempt(place: str) -> T:
         with closing(sqlite3.connect(place)) as db, db:
-            db.executescript(f"PRAGMA synchronous = OFF; {_SCHEMA}")
+            db.executescript(f"PRAGMA synchronous = OFF; PRAGMA temp_store = MEMORY; {_SCHEMA}")
             index = Index(db, code)
             index.refresh(CODE, code.files)
             return work(index)

@@ -13,6 +13,8 @@ from flowplan.knowledge import cache
 from flowplan.project.layout import Project
 
 LARGEST = 1_000_000
+DECK = ".flowdeck/"  # It may have thousands of folders, and none is code.
+_LESS_DECK = [f"--exclude=/{DECK}", "--", ".", f":(exclude){DECK}"]
 _SETTLED_NS = 2_000_000_000  # A younger file could change again within one tick of its clock.
 _OURS = ("/.flowplan", "/.claude/worktrees")
 _OPENING, _WRITING = 10_000, 100  # The cost of opening a file and of saving a row, in bytes read.
@@ -25,11 +27,13 @@ class File(NamedTuple):
     kind: str  # text, generated, binary or huge. Only text is worth reading.
 
 
-def inventory(project: Project) -> dict[str, File]:
+def inventory(project: Project, *, deck: bool = True) -> dict[str, File]:
     """Tracked and untracked files by path, in order. Links and submodules are left out."""
     root, settled = f"{project.root}/", time.time_ns() - _SETTLED_NS
-    with listing_files(project.root) as listed:
-        before = cache.load_json(project, "files")
+    deck = deck or not os.path.isdir(root + DECK)
+    name, narrowing = ("files", []) if deck else ("files-less-deck", _LESS_DECK)
+    with listing_files(project.root, *narrowing) as listed:
+        before = cache.load_json(project, name)
         same = {
             path: File(path, content, size, kind)
             for path, (stamp, content, size, kind) in before.items()
@@ -48,7 +52,7 @@ def inventory(project: Project) -> dict[str, File]:
     if sum(files[path].size + _OPENING for path in stamps) > len(before) * _WRITING:
         stamps |= {path: before[path][0] for path in same if path in files}
         rows = {path: [stamp, *files[path][1:]] for path, stamp in stamps.items()}
-        cache.save_json(project, "files", rows)
+        cache.save_json(project, name, rows)
     return files
 
 

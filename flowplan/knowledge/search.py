@@ -39,6 +39,7 @@ def search(
     by: str = "",
     under: str = "",
     limit: int = 10,
+    code: CodeMap | None = None,
 ) -> Data:
     """`by` is `name`, `text` or, for both, empty. `cards` are as the board lists them."""
     if not query.strip():
@@ -49,7 +50,7 @@ def search(
         notices.append(f"Only the first {_MOST_WORDS} words or {_LONGEST:,} characters count.")
     if not words.squashed(typed):
         notices.append("Search reads letters and digits. For punctuation, use `git grep -F`.")
-    code, masker = CodeMap(project), Masker(project)
+    code, masker = code or CodeMap(project), Masker(project)
     files = code.files | _unshared(project, code.files)
     inside = _folder(project, under, files)
 

@@ -1,20 +1,24 @@
 """Every feature in a line, for lists. A line is worked out again only when its files change."""
 
 import os
+import threading
 import time
 from collections import defaultdict
+from collections.abc import Callable, Sequence
 from functools import lru_cache
-from typing import Literal, NamedTuple, get_args
+from typing import Any, Literal, NamedTuple, TypeVar, get_args
 
 from flowplan.documents import features, record
 from flowplan.documents.features import Document
 from flowplan.executor import conflicts, ownership
+from flowplan.git.shown import Shown
 from flowplan.ladder import notes
 from flowplan.ladder.proofs import Standing
 from flowplan.project.errors import BadInput
 from flowplan.project.journal import Entry
 from flowplan.project.layout import Project
 
+T = TypeVar("T")
 Waits = Literal["asks", "approval", "conflict", "failed", "stopped"]
 State = Waits | Literal["running", "cancelled", "ready", "done", "abandoned"]
 _WAITS = get_args(Waits)
@@ -24,7 +28,7 @@ _SETTLED_NS = 50_000_000  # A file's clock is coarse: two changes this close may
 class Glance(NamedTuple):
     feature: str
     title: str
-    stage: str  # The next one, or "done".
+    stage: str  # The one that is due, or "done".
     state: State
     says: str
     at: float  # When it last changed.
@@ -32,6 +36,7 @@ class Glance(NamedTuple):
     phases: tuple[int, int] = (0, 0)  # How many of an unfinished run's are done, and of how many.
     driven: bool = False
     titled_by: str = ""  # The document that the title was read from, if any.
+    next: str = "done"  # The lowest rung without proof, as `status` gives it.
 
     @property
     def in_flight(self) -> bool:
@@ -46,34 +51,51 @@ _ASKS = {
     "manual": "A task for you",
     "blocked": "An agent has a question",
     "command": "A command is held",
+    "upload": "Uncommitted files would be pushed",
 }
 _NEXT = {"discovery": "Needs a discovery", "create-plan": "Ready to plan"}
 _NEXT |= {"review-code": "Ready for review", "done": "Autopilot has a step left"}
 _WRITING = {"discovery": "the discovery", "create-plan": "the plan", "review-code": "the review"}
-_Lines = dict[str, tuple[object, Glance | None]]  # Each with what it was made from.
-_known: dict[Project, _Lines] = {}
+_known: dict[tuple[Project, object], dict[str, tuple[object, Any]]] = {}
+_working = threading.Lock()  # A second asker waits for the first one's answers.
 
 
 def everything(project: Project) -> list[Glance]:
     """In flight first, this clone's before the others, then newest first. With open errands."""
+    # A driver can die without touching a file.
+    lines = each(project, at, lambda line: line.driven)
+    return sorted(lines, key=lambda g: (not g.in_flight, not (g.here and g.in_flight), -g.at, g))
+
+
+def each(
+    project: Project,
+    work: Callable[[Standing], T | None],
+    fleeting: Callable[[T], bool] = lambda _: False,
+) -> list[T]:
+    """What `work` says of each feature. It is asked again only if that is `fleeting`, or stale."""
     folders = ("archive", *features.FOLDERS.values(), ".rounds.jsonl")
     flow, state = str(project.flow), str(project.state / "features")
-    written = _written(project, tuple(stamp(f"{flow}/{name}") for name in folders))
-    local = set(os.listdir(state)) if os.path.isdir(state) else set()
-    before = _known.get(project, {})
-    now: _Lines = {}
-    for name in written.keys() | local:
-        documents, entries, watched = written.get(name) or ([], [], [])
-        if name in local:
-            watched = [*watched, f"{state}/{name}", f"{state}/{name}/journal.jsonl"]
-        key = (documents, entries, [stamp(path) for path in watched])
-        was, line = before.get(name, (None, None))
-        if was != key or (line and line.driven):  # A driver can die without touching a file.
-            line = at(Standing(project, name, documents, entries, name not in local))
-        now[name] = key, line
-    _known[project] = now
-    lines = [line for _, line in now.values() if line]
-    return sorted(lines, key=lambda g: (not g.in_flight, not (g.here and g.in_flight), -g.at, g))
+    with _working:
+        written = _written(project, tuple(stamp(f"{flow}/{name}") for name in folders))
+        local = set(os.listdir(state)) if os.path.isdir(state) else set()
+        before, now = _known.get((project, work), {}), dict[str, tuple[object, Any]]()
+        for name in sorted(written.keys() | local):
+            documents, entries, watched = written.get(name) or ([], [], [])
+            if name in local:
+                watched = [*watched, f"{state}/{name}", f"{state}/{name}/journal.jsonl"]
+            key = (documents, entries, [stamp(path) for path in watched])
+            was, said = before.get(name, (None, None))
+            if was != key or (said and fleeting(said)):
+                said = work(Standing(project, name, documents, entries, name not in local))
+            now[name] = key, said
+        _known[project, work] = now
+    return [said for _, said in now.values() if said]
+
+
+def for_a_browser(project: Project, lines: Sequence[Glance]) -> list[Glance]:
+    """With no title that was read from a file that may not be shown."""
+    shown = {"", *Shown(project, documents=True).only(line.titled_by for line in lines)}
+    return [line if line.titled_by in shown else line._replace(title="") for line in lines]
 
 
 def stamp(path: str) -> tuple[int, int] | None:
@@ -118,20 +140,23 @@ def at(one: Standing) -> Glance | None:
     title, source, phases = "", "", (0, 0)
     try:
         state, says = _state(one, remembered, driven)
-        stage = one.due
+        stage, lowest = one.due, one.next
         if unfinished:
             run = one.run.state
             title, phases = run.plan.title, (sum(map(run.finished, run.phases)), len(run.phases))
         elif (document := one.newest("plan")) and state != "done" and one.plan:
             title, source = one.plan.title, one.project.show(document.path)
     except BadInput as error:
-        stage, state, says = "create-plan", "failed", str(error)
+        stage = lowest = "create-plan"
+        state, says = "failed", str(error)
     paths = [d.path for d in one.documents[-3:]] + [one.run.folder / "journal.jsonl"] * here
     times = [path.stat().st_mtime for path in paths if path.exists()]
     times = [one.entries[-1]["at"]] if one.entries and state == "done" else times
     last = max(times, default=0) or (one.run.folder.stat().st_mtime if here else 0)
     title = title or str(remembered.get("request") or "")[:200]
-    return Glance(one.feature, title, stage, state, says, last, here, phases, driven, source)
+    return Glance(
+        one.feature, title, stage, state, says, last, here, phases, driven, source, lowest
+    )
 
 
 def _state(one: Standing, remembered: Entry, driven: bool) -> tuple[State, str]:

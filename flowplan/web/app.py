@@ -6,7 +6,6 @@ from pkgutil import iter_modules
 
 from starlette.applications import Starlette
 from starlette.exceptions import HTTPException
-from starlette.middleware import Middleware
 from starlette.requests import Request
 from starlette.responses import Response
 from starlette.routing import Mount
@@ -19,7 +18,7 @@ from flowplan.web.access import Access
 from flowplan.web.routing import failure, refusal
 
 
-def create_app(project: Project, token: str) -> Starlette:
+def create_app(project: Project, token: str) -> Access:
     modules = (import_module(f"{pages.__name__}.{m.name}") for m in iter_modules(pages.__path__))
     app = Starlette(
         routes=[
@@ -27,12 +26,11 @@ def create_app(project: Project, token: str) -> Starlette:
             Mount("/static", StaticFiles(directory=Path(__file__).with_name("static"))),
             *(route for module in modules for route in module.section.routes),
         ],
-        middleware=[Middleware(Access, token)],
         exception_handlers={FlowError: failure, Exception: failure, HTTPException: _unroutable},
         lifespan=api.lifespan,
     )
     app.state.project = project
-    return app
+    return Access(app, token)  # Outermost, so that the answer to a fault of ours passes it too.
 
 
 def _unroutable(request: Request, error: Exception) -> Response:

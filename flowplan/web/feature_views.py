@@ -42,10 +42,13 @@ def situation(one: Standing) -> dict[str, Any]:
             command = feature_actions.next_command(one)
     except FlowError as error:
         note = mask(str(error), one.project)
+    title = mask(line.title or (one.run.state.plan.title if one.run.history else ""), one.project)
+    heading = title if one.is_for_board and title else one.feature  # `card.ID` names nothing.
     return {
         "line": line._replace(state="running", says="Starting") if starting else line,
         "asks": [(ask, phase_graph(ask.facts.get("phases", ()))) for ask in waiting],
-        "title": mask(line.title, one.project),
+        "heading": heading,
+        "title": title if title != heading else "",
         "note": note,
         "failed": [
             mask(f"{row['title'] or row['id']}: {row['reason']}", one.project)
@@ -53,6 +56,7 @@ def situation(one: Standing) -> dict[str, Any]:
             if row["status"] == "failed"
         ],
         "command": command,
+        "workers_at_work": workers.are_at_work(one.run),
         "failure": launched and _failure(one, line, launched[0], asking=bool(waiting)),
     }
 

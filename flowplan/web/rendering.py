@@ -15,6 +15,11 @@ def render(template: str, values: Mapping[str, object]) -> str:
     return _environment().get_template(template).render(values)
 
 
+def compile_all() -> None:
+    for template in _environment().list_templates():
+        _environment().get_template(template)
+
+
 def ago(moment: float | str | datetime) -> str:
     moment = datetime.fromisoformat(moment) if isinstance(moment, str) else moment
     then = moment.timestamp() if isinstance(moment, datetime) else moment

@@ -4,6 +4,7 @@ import os
 import re
 import secrets
 import socket
+import threading
 from collections.abc import Callable
 from urllib.parse import quote
 
@@ -11,6 +12,7 @@ import uvicorn
 
 from flowplan.project.errors import BadInput, Conflict
 from flowplan.project.layout import Project
+from flowplan.web import warming
 from flowplan.web.access import ADDRESS
 from flowplan.web.app import create_app
 
@@ -38,5 +40,6 @@ def serve(project: Project, port: int, announce: Callable[[str], None]) -> None:
         ws="none",
         timeout_graceful_shutdown=1,
     )
+    threading.Thread(target=warming.everything, args=[project], daemon=True).start()
     announce(f"http://{ADDRESS}:{listener.getsockname()[1]}/?token={quote(token, safe='')}")
     uvicorn.Server(config).run([listener])

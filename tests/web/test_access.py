@@ -18,7 +18,7 @@ def stranger(client):
 def test_only_health_answers_without_the_token(stranger):
     assert stranger.get("/api/health").status_code == 200
     paths = ["/static/app.js", "/api/events", "/api/openapi.json", "/api/health/", "/nowhere"]
-    for route in stranger.app.routes:
+    for route in stranger.app.app.routes:
         for one in getattr(route, "routes", None) or [route]:
             paths.append(one.path if one is route else route.path + one.path)
     assert len(paths) > 40

@@ -222,7 +222,7 @@ def test_moving_cards_in_a_browser(box, page):
 def test_a_large_deck_is_searched_again_once_the_watcher_has_seen_a_change(
     box, client, monkeypatch
 ):
-    monkeypatch.setattr("flowplan.board.overview._LARGE_DECK", 1)
+    monkeypatch.setattr("flowplan.board.overview.LARGE_DECK", 1)
     box.write(".flowdeck/pay/TODO.md", "## BOT\n- [ ] Refund it\n")
     assert columns(client) == {"todo": ["pay"]}
     box.write(".flowdeck/pay/TODO.md", "## BOT\n- [x] Refund it\n")

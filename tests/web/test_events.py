@@ -125,7 +125,7 @@ def test_reading_and_worktrees_change_nothing(box, project, client):
         for path in ("status", "deck", "cards/a", "features", "features/demo", "runs/1"):
             assert client.get(f"/api/{path}").status_code == 200
         pages = [
-            route.path for route in client.app.routes if "GET" in getattr(route, "methods", ())
+            route.path for route in client.app.app.routes if "GET" in getattr(route, "methods", ())
         ]
         for path in pages:
             client.get(path.replace("{feature}", "demo"))

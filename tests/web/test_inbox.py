@@ -37,7 +37,7 @@ def test_pulled_settings_are_confirmed_only_as_shown(box, tmp_path, client):
     box.settings(commands_test="make test", commands_lint="make lint")
     box.commit()
     clone = Sandbox(tmp_path, "clone", clone_of=str(box.root))
-    client.app.state.project = find_project(clone.root)
+    client.app.app.state.project = find_project(clone.root)
     assert "make test" in client.get("/inbox").text
     stale = form_on(client)
     box.settings(commands_test="make other")

@@ -1,11 +1,13 @@
 """The board's cards. Only `sync` and writes wait for the network."""
 
+from dataclasses import replace
 from typing import Annotated, cast
 
 from pydantic import Field
 
 from flowplan.board import card_plans, deck, deck_states, offers, overview, views
-from flowplan.board.card import Card, rank
+from flowplan.board.card import Card
+from flowplan.board.overview import Overview
 from flowplan.board.store import Store, View
 from flowplan.executor.run import Run
 from flowplan.project.errors import Conflict, Exit, FlowError, NotFound
@@ -13,7 +15,6 @@ from flowplan.project.layout import Project
 from flowplan.web.api import shapes
 from flowplan.web.api.features import cancel_feature
 from flowplan.web.api.operations import Limit, Name, Offset, Resource, Text, page
-from flowplan.web.deck_files import require_shown, summary
 from flowplan.web.launching import launch
 
 api = Resource()
@@ -33,17 +34,15 @@ def list_cards(
     offset: Offset = 0,
 ) -> shapes.Cards:
     """The cards with their states, best first. Archived ones only with `state=archived`."""
-    _, view = overview.look(store := Store(project))
-    return _listing(store, view, limit, offset, status, state)
+    store = Store(project)
+    return _listing(store, *overview.look(store), limit, offset, status, state)
 
 
 @api.get("/cards/{id:path}", Exit.NOT_FOUND, Exit.REFUSED)
 def get_card(project: Project, id: Id) -> shapes.WholeCard:
     """One card, with its text, items and timeline."""
     board = overview.look(store := Store(project))[1].board
-    card = board.find(id)
-    if card.file:
-        require_shown(project, card.file)
+    card = _shown(project, board.find(id))
     played = card.id in deck_states.playing(store, board)
     state = deck_states.state(store, board, card, played=played)
     return cast(shapes.WholeCard, views.details(store, board, card.id) | {"state": state})
@@ -58,7 +57,8 @@ def human_done(project: Project, id: Id) -> shapes.WholeCard:
 
     With the setting `commit`, its TODO.md is committed.
     """
-    warnings = deck_states.finish_human_part(Store(project), id)
+    _shown(project, (store := Store(project)).read().board.find(id))
+    warnings = deck_states.finish_human_part(store, id)
     return {**get_card(project, id), "warnings": warnings}
 
 
@@ -66,7 +66,7 @@ def human_done(project: Project, id: Id) -> shapes.WholeCard:
 def play_card(project: Project, card_id: Id, hint: Hint = "", yes: Yes = False) -> shapes.Launched:
     """Have an agent do the card's open BOT items."""
     board = (store := Store(project)).read(fetch=False).board
-    run = Run(project, card_plans.run_name(card := board.find(card_id)))
+    run = Run(project, card_plans.run_name(card := _shown(project, board.find(card_id))))
     if card.id in deck_states.playing(store, board):
         raise Conflict(f"{card.name} is being played already. Wait for that, or cancel it.")
     offers.playable(store, card, run)
@@ -99,8 +99,8 @@ def play_turn(
 @api.get("/deck")
 def get_deck(project: Project, limit: Limit = 100, offset: Offset = 0) -> shapes.Deck:
     """The cards with their text, and what `.flowdeck/AGENT.md` tells agents."""
-    _, view = overview.look(store := Store(project))
-    return _deck(store, view, limit, offset)
+    store = Store(project)
+    return _deck(store, *overview.look(store), limit, offset)
 
 
 @api.post("/deck/sync")
@@ -109,7 +109,17 @@ def sync_deck(project: Project) -> shapes.Deck:
 
     It never touches the checkout, so TODO.md files come with your own `git pull`.
     """
-    return _deck(store := Store(project), store.read(), 100, 0)
+    synced = (store := Store(project)).read()
+    seen, view = overview.look(store)
+    # Only the fetch knows how it went. What it says of the deck's files may quote a hidden one.
+    notices = view.notices if seen.withheld else synced.notices
+    return _deck(store, seen, replace(view, offline=synced.offline, notices=notices), 100, 0)
+
+
+def _shown(project: Project, card: Card) -> Card:
+    if card.file:
+        deck.require_shown(project, card.file)
+    return card
 
 
 def _options(hint: str, yes: bool) -> list[str]:
@@ -120,14 +130,14 @@ def _launch(project: Project, words: list[str], label: str, run: str) -> shapes.
     return {"run": launch(project, ["board", *words], label=label, feature=run), "feature": run}
 
 
-def _deck(store: Store, view: View, limit: int, offset: int) -> shapes.Deck:
-    found, project = _listing(store, view, limit, offset), store.project
+def _deck(store: Store, seen: Overview, view: View, limit: int, offset: int) -> shapes.Deck:
+    found, project = _listing(store, seen, view, limit, offset), store.project
     notices = list(found["notices"])
 
     def read(source: str) -> str:
         """One bad file must not hide the rest."""
         try:
-            require_shown(project, source)
+            deck.require_shown(project, source)
             return deck.text_of(project, source).removeprefix("\ufeff")
         except FlowError as error:
             if not isinstance(error, NotFound) and str(error) not in notices:
@@ -142,6 +152,7 @@ def _deck(store: Store, view: View, limit: int, offset: int) -> shapes.Deck:
 
 def _listing(
     store: Store,
+    seen: Overview,
     view: View,
     limit: int,
     offset: int,
@@ -152,16 +163,16 @@ def _listing(
     playing = deck_states.playing(store, board)
 
     def state_of(card: Card) -> str:
-        return deck_states.state(store, board, card, played=card.id in playing)
+        return seen.state(store, card, played=card.id in playing)
 
     found = [
         card
-        for card in deck_states.cards(board)
+        for card in seen.tasks
         if card.archived == (state == "archived")
         if not column or board.column(card) == column
         if not state or state_of(card) == state
     ]
-    cards, following = page(sorted(found, key=rank), offset, limit)
-    rows = [summary(store.project, board, card) | {"state": state_of(card)} for card in cards]
+    cards, following = page(found, offset, limit)
+    rows = [seen.summary(card) | {"state": state_of(card)} for card in cards]
     paged = {"cards": views.mark_local(store, rows), "total": len(found), "next": following}
     return cast(shapes.Cards, views.freshness(view) | paged)

@@ -31,12 +31,12 @@ def list_features(project: Project, limit: Limit = 100, offset: Offset = 0) -> s
     rows: list[shapes.Listed] = [
         {
             "feature": line.feature,
-            "next": cast(shapes.Stage, line.stage),
+            "next": cast(shapes.Stage, line.next),
             "in_flight": line.in_flight,
             "title": line.title,
             "state": line.state,
         }
-        for line in lines
+        for line in glance.for_a_browser(project, lines)
     ]
     return {"features": rows, "total": len(found), "next": following}
 

@@ -9,6 +9,7 @@ from contextlib import asynccontextmanager, suppress
 from starlette.applications import Starlette
 
 from flowplan.project.layout import Project
+from flowplan.web import warming
 from flowplan.web.api.feed import Feed
 from flowplan.web.api.reporting import Runs, States
 from flowplan.web.api.watching import Watcher
@@ -78,6 +79,8 @@ async def lifespan(app: Starlette) -> AsyncIterator[None]:
 
     def watch() -> None:
         for topics in live.watcher.changes():
+            if topics & {"board", "features"}:  # Once for all the pages that are about to ask.
+                warming.board(app.state.project)
             loop.call_soon_threadsafe(live.changed, topics)
 
     tasks = [asyncio.create_task(one.report(live.feed)) for one in (live.runs, live.states)]

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Set
 from contextlib import suppress
 from typing import Any
 
-from flowplan.board import card_plans, deck, deck_states, overview
+from flowplan.board import card_plans, deck_states, overview
 from flowplan.board.store import Store
 from flowplan.documents import features
 from flowplan.executor import ownership
@@ -118,15 +118,11 @@ class States:
 
     def _cards(self) -> Iterator[tuple[str, str]]:
         """A state takes reading the card, so only those that the board shows as changed are."""
-        store = Store(self._project)
-        # Placing the features takes reading every plan, and only a promoted card follows one.
-        board = store.read(fetch=False, outside=deck.cards(self._project)).board
-        if any(card.feature for card in board.live()):
-            board = overview.look(store)[1].board
+        seen, view = overview.look(store := Store(self._project))
+        board = view.board
         playing = deck_states.playing(store, board)
-        for card in deck_states.cards(board):
+        for card in seen.tasks:
             marks = card.outside, card.updated, board.column(card), (played := card.id in playing)
             if card.id not in self._worked_out or self._worked_out[card.id][0] != marks:
-                state = deck_states.state(store, board, card, played=played)
-                self._worked_out[card.id] = marks, state
+                self._worked_out[card.id] = marks, seen.state(store, card, played=played)
             yield card.id, self._worked_out[card.id][1]

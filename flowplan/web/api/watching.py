@@ -28,6 +28,7 @@ TOPICS = ("features", "board", "runs", "agents", "knowledge", "settings", "code"
 
 _STEP_MS = 50  # Changes are reported once this long has passed without another.
 _REST = 0.3  # Seconds between two reports, and between two polls.
+_DECK = "deck"  # No topic. It says that the TODO.md files must be read again.
 _WORK = "features board agents"  # A feature is also a card, and its phases are in the agent tree.
 # The first that fits a path decides. What reading writes (locks, caches) must fit none.
 _FLOW = {
@@ -61,7 +62,7 @@ class Watcher:
         own = (transcripts.store_name(folder) for folder in (project.checkout, git.parent))
         self._rules: list[tuple[Path, dict[str, str]]] = [
             (project.flow, _FLOW),
-            (project.root / deck.FOLDER, {"": "board"}),
+            (project.root / deck.FOLDER, {"": f"board {_DECK}"}),
             (project.state, _STATE),
             (git / "flowplan" / "board", _BOARD),
             (git / "refs", _REFS),
@@ -78,13 +79,15 @@ class Watcher:
 
     def changes(self) -> Iterator[set[str]]:
         """Blocks between them, until `stop` is set. The first is empty, and says it has begun."""
-        missed: set[str] = set()
+        missed = {_DECK}
         while not self.stop.is_set():
             try:
-                yield from self._follow(missed)
+                for topics in self._follow(missed):
+                    deck.changes[self._project] += _DECK in topics
+                    yield topics - {_DECK}
             except Exception as error:  # A folder went as it was read, or a name is not text.
                 _log.debug("Watching afresh after: %s", error)
-                missed = set(TOPICS)
+                missed = {*TOPICS, _DECK}
                 yield set()
                 self.stop.wait(1)
 

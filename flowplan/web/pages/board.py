@@ -7,13 +7,12 @@ from starlette.responses import Response
 
 from flowplan.board import card_plans, chores, editing, overview, view_text, views
 from flowplan.board.card import COLUMNS, PRIORITIES, Card
-from flowplan.board.draft import Draft
+from flowplan.board.overview import Overview
 from flowplan.board.pieces import pieces
 from flowplan.board.store import Store
 from flowplan.ladder import glance
 from flowplan.ladder.proofs import Standing
 from flowplan.project.errors import FlowError
-from flowplan.web.deck_files import require_shown
 from flowplan.web.routing import Section, Visit
 
 section = Section()
@@ -27,7 +26,7 @@ _SCOPES = ("mine", "overdue", "archived")
 @section.page("/board")
 def columns(visit: Visit) -> Response:
     query, store = visit.query, Store(visit.project)
-    seen, view = overview.look(store, visit.request.app.state.live.feed.position)
+    seen, view = overview.look(store)
     board = view.board
     filters: dict[str, Any] = {name: query.get("only") == name for name in _SCOPES}
     filters |= {name: query.get(name, "") for name in ("priority", "area", "milestone", "assignee")}
@@ -41,7 +40,7 @@ def columns(visit: Visit) -> Response:
         # Past the most that a page holds, the window slides.
         end = min(visit.number(name, WINDOW), len(found[name]))
         start = max(0, end - MOST_CARDS)
-        cards = [_summary(store, board, card) for card in found[name][start:end]]
+        cards = [_summary(seen, card) for card in found[name][start:end]]
         return {"name": name, "cards": cards, "start": start, "end": end, "count": len(found[name])}
 
     which = query.get("card")
@@ -53,7 +52,7 @@ def columns(visit: Visit) -> Response:
         is_empty=not board.cards,
         is_filtered=bool(query.get("q")) or any(filters.values()),
         limit=board.settings.get("wip", 0),
-        drawer=_drawer(visit, store, board, board.find(which)) if which else None,
+        drawer=_drawer(visit, store, seen, board.find(which)) if which else None,
         link=link,
         priorities=PRIORITIES,
         scopes=_SCOPES,
@@ -61,9 +60,10 @@ def columns(visit: Visit) -> Response:
     )
 
 
-def _drawer(visit: Visit, store: Store, board: Draft, card: Card) -> dict[str, Any]:
+def _drawer(visit: Visit, store: Store, seen: Overview, card: Card) -> dict[str, Any]:
+    board = seen.view.board
     text, work, problem, mask = "", [], "", store.masker.mask
-    summary, run = _summary(store, board, card), card_plans.run_name(card)
+    summary, run = _summary(seen, card), card_plans.run_name(card)
     try:
         text = "" if "withheld" in summary else views.text_of(store, card)
         work = chores.read(card, text).chores
@@ -82,17 +82,11 @@ def _drawer(visit: Visit, store: Store, board: Draft, card: Card) -> dict[str, A
         "playing": glance.at(Standing(store.project, run, [], [])),
         "is_mine": card.is_claimed_by(board.actor),
         "is_author": board.actor.is_named(card.author),
-        "parent": (parent := board.cards.get(card.parent)) and _summary(store, board, parent),
+        "parent": (parent := board.cards.get(card.parent)) and _summary(seen, parent),
         "events": events[max(0, len(events) - most) :],
         "more_events": most + EVENTS if len(events) > most else 0,
     }
 
 
-def _summary(store: Store, board: Draft, card: Card) -> dict[str, Any]:
-    found = views.summary(board, card) | {"overdue": views.is_overdue(board, card)}
-    try:
-        if card.file:
-            require_shown(store.project, card.file)
-    except FlowError as error:  # Its title is that file's first heading.
-        return found | {"title": card.id, "withheld": str(error)}
-    return found
+def _summary(seen: Overview, card: Card) -> dict[str, Any]:
+    return seen.summary(card) | {"overdue": views.is_overdue(seen.view.board, card)}

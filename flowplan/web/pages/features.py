@@ -10,7 +10,6 @@ from starlette.responses import Response
 from flowplan.activity import cost
 from flowplan.documents.features import fingerprint
 from flowplan.executor import ownership
-from flowplan.git.shown import Shown
 from flowplan.ladder import answering, asks, executing, glance, progress, publishing, review, status
 from flowplan.ladder.proofs import STAGES, Standing
 from flowplan.project.errors import BadInput, Conflict, NotFound
@@ -34,6 +33,7 @@ _STARTED = {"publish": "Publishing.", "abandon": "Abandoning it.", "undo": "Taki
 def listing(visit: Visit) -> Response:
     project, words = visit.project, visit.query.get("q", "").casefold().split()
     lines = everything = glance.everything(project)
+    lines = glance.for_a_browser(project, lines) if words else lines
     for word in words:
         lines = [line for line in lines if word in f"{line.feature} {line.title}".casefold()]
     groups = {
@@ -46,11 +46,10 @@ def listing(visit: Visit) -> Response:
         raise BadInput("show must be flight, waiting or ended. Check the address.")
     page = max(1, visit.number("page", 1))
     rows = groups[group][(page - 1) * PER_PAGE : page * PER_PAGE]
-    shown = {"", *Shown(project, documents=True).only(row.titled_by for row in rows)}
     masker = Masker(project)
     return visit.show(
         "features/list.html",
-        rows=[r._replace(title=masker.mask(r.title) * (r.titled_by in shown)) for r in rows],
+        rows=[r._replace(title=masker.mask(r.title)) for r in glance.for_a_browser(project, rows)],
         counts={name: len(found) for name, found in groups.items()},
         group=group,
         page=page,

@@ -10,7 +10,7 @@ from flowplan.board.draft import Draft
 from flowplan.board.store import Store
 from flowplan.documents.features import fingerprint
 from flowplan.ladder import answering
-from flowplan.project.errors import BadInput, Conflict, FlowError
+from flowplan.project.errors import BadInput, Conflict, FlowError, Refused
 from flowplan.project.secrets import Masker
 from flowplan.web import feature_actions, feature_views
 from flowplan.web.routing import Done, Section, Visit
@@ -22,13 +22,13 @@ PER_PAGE = 25
 
 @section.page("/inbox/count")
 def count(visit: Visit) -> Response:
-    return PlainTextResponse(str(len(inbox.items(visit.project, _as_of(visit))) or ""))
+    return PlainTextResponse(str(len(inbox.items(visit.project)) or ""))
 
 
 @section.page("/inbox")
 def listing(visit: Visit) -> Response:
     project, page = visit.project, max(1, visit.number("page", 1))
-    everything, masker = inbox.items(project, _as_of(visit)), Masker(project)
+    everything, masker = inbox.items(project), Masker(project)
     rows = everything[(page - 1) * PER_PAGE : page * PER_PAGE]
     asked = (row for row in rows if f"{row.source}:{row.name}" == visit.query.get("open"))
     opened = next(asked, rows[0] if rows else None)
@@ -47,10 +47,6 @@ def listing(visit: Visit) -> Response:
     )
 
 
-def _as_of(visit: Visit) -> str:
-    return str(visit.request.app.state.live.feed.position)
-
-
 def _details(visit: Visit, item: inbox.Item, masker: Masker) -> dict[str, Any]:
     project = visit.project
     if item.source == "feature":
@@ -59,7 +55,9 @@ def _details(visit: Visit, item: inbox.Item, masker: Masker) -> dict[str, Any]:
         pulled = answering.pulled_settings(project)
         return {"pulled": masker.mask_all(pulled), "seen": answering.digest(pulled)}
     store = Store(project)
-    card = overview.look(store, _as_of(visit))[1].board.find(item.name)
+    card = (seen := overview.look(store)[0]).view.board.find(item.name)
+    if card.id in seen.withheld:
+        raise Refused(seen.withheld[card.id])
     parsed = todo.parse(text := views.text_of(store, card))
     return {
         "card": card,

@@ -1,22 +1,21 @@
 """Search, as a page and as the results that the palette shows."""
 
 import re
-from functools import partial
+from functools import lru_cache, partial
 from urllib.parse import quote
 
 from markupsafe import Markup
 from starlette.responses import Response
 
-from flowplan.board import overview
-from flowplan.board.card import Card
+from flowplan.board import deck, overview
 from flowplan.board.store import Store
 from flowplan.git.shown import Shown
 from flowplan.knowledge import words
+from flowplan.knowledge.codemap import CodeMap
+from flowplan.knowledge.inventory import DECK, File, inventory
 from flowplan.knowledge.search import Data, search
-from flowplan.project.errors import Refused
 from flowplan.project.layout import Project
 from flowplan.web import linking
-from flowplan.web.deck_files import require_shown
 from flowplan.web.routing import Section, Visit
 
 section = Section()
@@ -35,31 +34,30 @@ def palette(visit: Visit) -> Response:
 def _results(visit: Visit, limit: int) -> Data:
     project, query, found = visit.project, visit.query.get("q", "").strip(), None
     if query:
-        board = overview.look(Store(project), visit.request.app.state.live.feed.position)[0]
+        board = overview.look(Store(project))[0]
         cards = [
             {"id": c.id, "name": c.name, "title": c.title, "kind": c.kind, "status": column}
             for column, held in board.live.items()
             for c in held
         ]
-        found = search(project, query, cards, limit=limit)
+        found = search(project, query, cards, limit=limit, code=_code(project, len(cards)))
         paths = [hit["path"] for hit in found["names"] + found["text"]]
         seen = {"", *Shown(project, documents=True).only(paths, past=True)}  # A card has no path.
         found |= {key: [h for h in found[key] if h["path"] in seen] for key in ("names", "text")}
-        found["names"] = [
-            hit
-            for hit in found["names"]
-            if hit["kind"] != "card" or _may_show(project, board.view.board.cards[hit["id"]])
-        ]
     return {"query": query, "found": found, "marked": partial(_marked, query), "address": _address}
 
 
-def _may_show(project: Project, card: Card) -> bool:
-    try:
-        if card.file:
-            require_shown(project, card.file)
-    except Refused:
-        return False
-    return True
+def _code(project: Project, cards: int) -> CodeMap:
+    """A large deck's files are looked at again only when it has changed."""
+    if cards < overview.LARGE_DECK:
+        return CodeMap(project)
+    files = inventory(project, deck=False) | _deck_files(project, deck.changes[project])
+    return CodeMap(project, dict(sorted(files.items())))
+
+
+@lru_cache(1)
+def _deck_files(project: Project, _as_of: int) -> dict[str, File]:
+    return {path: file for path, file in inventory(project).items() if path.startswith(DECK)}
 
 
 def _address(hit: Data, line: int | None = None) -> str:

@@ -1,0 +1,21 @@
+"""Work that a page would need, done before it asks. What fails here, that page will report."""
+
+from contextlib import suppress
+
+from flowplan.board import inbox
+from flowplan.executor import workspaces
+from flowplan.project.layout import Project
+from flowplan.web import rendering
+
+
+def everything(project: Project) -> None:
+    board(project)
+    with suppress(Exception):
+        workspaces.runs_with_work(project)
+    rendering.compile_all()
+
+
+def board(project: Project) -> None:
+    """The Inbox rests on every feature's line and on the board's columns."""
+    with suppress(Exception):
+        inbox.items(project)
