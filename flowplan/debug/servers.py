@@ -1,5 +1,6 @@
 """Which commands start the app, and running one of them as a record."""
 
+import json
 import re
 import textwrap
 import threading
@@ -10,7 +11,8 @@ from pathlib import Path
 
 from flowplan.debug.addresses import Address, address_in
 from flowplan.debug.collector import Collector
-from flowplan.project.errors import FlowError, NotFound
+from flowplan.project.errors import BadInput, FlowError, NotFound
+from flowplan.project.files import read_text
 from flowplan.project.layout import Project
 from flowplan.project.settings import load_settings
 from flowplan.project.toolchain import find_dev_script
@@ -39,8 +41,19 @@ def find_jobs(project: Project, commands: Sequence[str] = ()) -> list[Job]:
         for ref in ("dev", "start"):
             with suppress(NotFound):
                 return [jobs.for_recipe(catalog, catalog.resolve(ref), params=_ENV)]
+        _require_readable(project.root / "package.json")
         commands = [script] if (script := find_dev_script(project.root)) else []
     return [jobs.for_commands(workspace, [command], params=_ENV) for command in commands]
+
+
+def _require_readable(package: Path) -> None:
+    try:
+        if package.is_file():
+            json.loads(read_text(package))
+    except json.JSONDecodeError as error:
+        raise BadInput(
+            f"package.json:{error.lineno}: {error.msg}.\nMend it, or give the command to start."
+        ) from None
 
 
 class Server(threading.Thread):
