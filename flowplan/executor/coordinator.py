@@ -9,9 +9,9 @@ from flowplan.executor import finishing, paperwork, rules
 from flowplan.executor.in_place import Checkout
 from flowplan.executor.phase_work import PhaseWork
 from flowplan.executor.run import Run
+from flowplan.executor.spares import Spares
 from flowplan.executor.turns import Turns
 from flowplan.executor.workplace import Workplace
-from flowplan.executor.worktree import Worktree
 from flowplan.project.errors import FlowError
 
 _LOOK_AGAIN = 0.5  # Another terminal may have answered a waiting phase.
@@ -24,12 +24,14 @@ class Coordinator:
         self.run = run
         self.on_activity = on_activity
         self.turns = Turns(run, person, on_activity)
-        self.spare: queue.SimpleQueue[Workplace] = queue.SimpleQueue()
+        self.spare = Spares(run)
         self.ended: queue.SimpleQueue[BaseException | None] = queue.SimpleQueue()
 
     def drive(self) -> rules.Stop:
         threads = 0
         while True:
+            if not (threads or isinstance(self.run.next(), rules.Start)):
+                self.spare.settle()  # Before the run's worktrees are swept.
             # A thread still tidying up after its verdict holds a workplace, so it counts.
             step = self.run.next() if threads else finishing.next_work(self.run)
             if isinstance(step, rules.Stop) and not threads:
@@ -49,6 +51,7 @@ class Coordinator:
         try:
             error = self.ended.get(timeout=_LOOK_AGAIN)
         except queue.Empty:
+            self.spare.tend()
             return False
         if error:
             raise error
@@ -84,7 +87,4 @@ class Coordinator:
             return Checkout(self.run)
         if earlier and earlier.top.is_relative_to(self.run.project.scratch):
             return earlier
-        try:
-            return self.spare.get_nowait()
-        except queue.Empty:
-            return Worktree.create(self.run)
+        return self.spare.take()

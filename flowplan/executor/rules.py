@@ -3,6 +3,7 @@
 Every driver asks these two functions, does what they say, and journals what happened.
 """
 
+from collections import Counter
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
@@ -92,6 +93,22 @@ def _behind(run: RunState, holds_up: Callable[[str], bool]) -> set[str]:
 def _width(run: RunState) -> int:
     parallel = run.settings["wave_execution"] and run.settings["phase_isolation"]
     return int(run.settings["max_parallel"]) if parallel and not run.in_place else 1
+
+
+def spares_wanted(run: RunState) -> tuple[int, int]:
+    """The least and the most idle worktrees to have, beside those that phases are using."""
+    depth: dict[str, int] = {}
+    for phase_id in run.order:
+        if not run.finished(phase_id):
+            depth[phase_id] = 1 + max((depth.get(key, 0) for key in run.needs[phase_id]), default=0)
+    stuck = _behind(run, lambda phase_id: run.progress[phase_id].outcome == "failed")
+    to_come = sum(run.progress[key].idle for key in depth.keys() - stuck)
+    active = [progress for progress in run.progress.values() if progress.active]
+    # While flowplan's own steps are on the critical path, nothing competes with them.
+    if run.in_place or run.halt or not all(p.turn and p.worktree for p in active):
+        return 0, len(run.worktrees)
+    widest = max(Counter(depth.values()).values(), default=0)
+    return min(to_come, min(widest, _width(run)) - len(active)), to_come
 
 
 def _stopped(run: RunState, phase_ids: list[str]) -> Stop:
