@@ -5,8 +5,10 @@ import os
 import time
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
+from typing import Any
 
 from flowplan.activity.processes import is_alive
+from flowplan.activity.trail import RECENT_CALLS, Call
 from flowplan.project.files import read_json, write_json
 from flowplan.project.layout import Project
 
@@ -29,6 +31,16 @@ class Card:
     prompt: str = ""
     sessions: list[str] = field(default_factory=list)  # Claude Code's, which have the transcripts.
     asking: str = ""  # The question that is on the terminal now.
+    # From an agent that reports its tool calls: all that are open and the latest, and their number.
+    calls: dict[str, dict[str, Any]] = field(default_factory=dict)
+    call_count: int = 0
+
+    def add_call(self, key: str, call: Call) -> None:
+        self.call_count += key not in self.calls
+        self.calls[key] = asdict(call)
+        for old in list(self.calls)[:-RECENT_CALLS]:
+            if self.calls[old]["ended"]:
+                del self.calls[old]
 
 
 def save(project: Project, card: Card) -> None:

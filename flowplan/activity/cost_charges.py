@@ -5,10 +5,11 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-from flowplan.activity import cost_cache, prices, transcripts
+from flowplan.activity import cost_cache, prices, reported, transcripts
 from flowplan.activity.ledger import Ledger, Work
 from flowplan.activity.transcripts import Transcript
-from flowplan.activity.usage import Message
+from flowplan.activity.usage import Message, Tokens
+from flowplan.project.known import known_projects
 from flowplan.project.layout import Project
 
 
@@ -31,7 +32,8 @@ def charges(project: Project | None) -> Iterator[Charge]:
             return str(found.root), ledger_of(found)
         return str(transcripts.outside_worktree(folder)), None
 
-    for message, transcript in _requests(transcripts.find(project)):
+    found = transcripts.find(project)
+    for message, transcript in _requests(found):
         name, ledger = owner(transcript.folder)
         session = message.session or transcript.session
         work = ledger.work_at(session, transcript.agent, message.at) if ledger else None
@@ -40,6 +42,13 @@ def charges(project: Project | None) -> Iterator[Charge]:
             turn = message.prompt_id, transcript.agent
             work = begun[turn] = work or begun.get(turn)
         yield Charge(message, prices.price(message), name, session, work)
+    on_record = {transcript.session for transcript in found}  # Claude Code, behind its ACP adapter.
+    for one in [project] if project else known_projects():
+        for said in reported.turns(one):
+            if (session := said["session"]) not in on_record:
+                message = Message("", said["at"], said["model"] or "unknown", Tokens())
+                work = Work(*(said[key] for key in Work._fields))
+                yield Charge(message, said["usd"], str(one.root), session, work)
 
 
 def _requests(found: list[Transcript]) -> Iterator[tuple[Message, Transcript]]:

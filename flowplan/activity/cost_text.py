@@ -15,7 +15,7 @@ COUNTS = {
 LIST_PRICES = "These are list prices, also on a subscription."
 UNSEEN = (
     "Not counted: compaction and other side requests, the `command` provider,\n"
-    "and transcripts that Claude Code has cleaned up."
+    "ACP agents that report no cost, and transcripts that Claude Code has cleaned up."
 )
 
 

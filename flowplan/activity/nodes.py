@@ -85,7 +85,11 @@ def own_agent(card: Card, heard: float, alive: bool, seen: Seen | None) -> Node:
         prompt=card.prompt,
         **_labels(Work(card.feature, card.stage, card.phase)),
     )
-    return _told(node, seen) if seen else node
+    if seen:
+        return _told(node, seen)
+    calls = tuple(Call(**call) for call in card.calls.values())
+    node = replace(node, recent_calls=calls, calls=card.call_count or None)
+    return replace(node, call=next(iter(open_calls(node)), None))
 
 
 def open_calls(node: Node) -> list[Call]:

@@ -18,14 +18,13 @@ from claude_agent_sdk import (
 
 from flowplan.agents.claude_program import how_to_sign_in
 from flowplan.agents.claude_tools import ToolDesk
-from flowplan.agents.turn import Reply, Request
+from flowplan.agents.turn import BUDGET_SPENT, Reply, Request
 from flowplan.project.errors import FlowError, LimitReached, NotSignedIn, ServiceDown
 from flowplan.shell import orphans
 
 _A_WEEK = 7 * 86_400  # How long a hook may wait for a person. Claude Code has no "for ever".
 _LARGEST_MESSAGE = 128 << 20  # One image read by the agent is over the SDK's default.
 _BAD_SIGN_IN = "authentication_failed"
-_BUDGET_SPENT = "The budget is spent. Raise it with `flowplan config budget_usd=N`, then run again."
 # The user's own environment wins over these.
 _DEFAULTS = {
     "BASH_DEFAULT_TIMEOUT_MS": str(30 * 60_000),
@@ -46,7 +45,7 @@ class ClaudeProvider:
 
     def take_turn(self, request: Request) -> Reply:
         if request.budget_usd is not None and request.budget_usd <= 0:
-            return Reply(session=request.session, error=LimitReached(_BUDGET_SPENT))
+            return Reply(session=request.session, error=LimitReached(BUDGET_SPENT))
         turn = _Turn(request)
         with asyncio.Runner() as runner:
             try:
@@ -157,7 +156,7 @@ def _error_of(result: ResultMessage, trouble: str | None) -> FlowError | None:
     said = _one_line(result.result or " ".join(result.errors or ()))
     status = result.api_error_status or 0
     if result.subtype == "error_max_budget_usd":
-        return LimitReached(_BUDGET_SPENT)
+        return LimitReached(BUDGET_SPENT)
     if trouble == _BAD_SIGN_IN or status == 401:
         return NotSignedIn(
             f"Claude Code is not signed in, or its key was refused.\n{how_to_sign_in()}"

@@ -13,9 +13,10 @@ _NOT_RUNNABLE = (126, 127)  # The shell's own codes.
 class CommandProvider:
     remembers = False
 
-    def __init__(self, project: Project, command: str) -> None:
+    def __init__(self, project: Project, command: str, setting: str = "commands.agent") -> None:
         self.project = project
         self.command = command
+        self.setting = setting
 
     def take_turn(self, request: Request) -> Reply:
         env = request.env
@@ -38,16 +39,16 @@ class CommandProvider:
             )
         except OSError as error:
             return Reply(error=FlowError(f"The agent could not start: {error}.\nRun this again."))
-        return Reply(text=result.output.strip(), error=_error_of(result))
+        return Reply(text=result.output.strip(), error=_error_of(result, self.setting))
 
 
-def _error_of(result: Result) -> FlowError | None:
+def _error_of(result: Result, setting: str) -> FlowError | None:
     if result.passed:
         return None
     if result.code == OUT_OF_QUOTA:
         return LimitReached("The agent is out of quota. Run this again once it has reset.")
     said = " ".join((result.errors.strip() or result.output).split())[-400:]
-    cause = f"commands.agent exited with {result.code}" + (f": {said}" if said else ".")
+    cause = f"{setting} exited with {result.code}" + (f": {said}" if said else ".")
     if result.code in _NOT_RUNNABLE:
-        return FlowError(f"{cause}\nCorrect it with `flowplan config commands.agent=...`.")
+        return FlowError(f"{cause}\nCorrect it with `flowplan config {setting}=...`.")
     return FlowError(f"{cause}\nFix that and run this again.")

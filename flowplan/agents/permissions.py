@@ -1,4 +1,4 @@
-"""The one policy for Claude Code's tools, whichever driver carries the turn.
+"""The one policy for agents' tools, in Claude Code's terms, whichever driver carries the turn.
 
 A hook loads this afresh for every tool call, so it imports little, and the parser only for a shell
 command.

@@ -5,7 +5,10 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Protocol
 
+from flowplan.activity.trail import Call
 from flowplan.agents.bounds import Bounds
+
+BUDGET_SPENT = "The budget is spent. Raise it with `flowplan config budget_usd=N`, then run again."
 
 
 class Person(Protocol):
@@ -28,8 +31,10 @@ class Request:
     person: Person | None = None
     budget_usd: float | None = None  # What is left to spend.
     on_activity: Callable[[str], None] = lambda activity: None  # "Edit app.py", for live progress.
-    on_session: Callable[[str], None] = lambda session: None  # Claude Code's id, before it starts.
+    on_session: Callable[[str], None] = lambda session: None  # The conversation's id, at its start.
     on_output: Callable[[], None] = lambda: None  # A sign of life from an agent with no transcript.
+    on_call: Callable[[str, Call], None] = lambda key, call: None  # Its tool calls, as they change.
+    whole_prompt: str = ""  # With the brief, in case the session turns out to be lost.
 
 
 @dataclass
@@ -37,6 +42,7 @@ class Reply:
     text: str = ""
     session: str | None = None
     cost_usd: float = 0.0  # Of this turn alone.
+    model: str = ""  # The one that worked, from an agent that names it and has no transcript.
     handed_back: list[str] = field(default_factory=list)  # Database commands for the user to run.
     denied: list[str] = field(default_factory=list)  # Needed a permission that nobody gave.
     held: str | None = None  # An irreversible command that waits for a person.

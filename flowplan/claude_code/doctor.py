@@ -7,13 +7,14 @@ import subprocess
 from dataclasses import dataclass
 from pathlib import Path
 
-from flowplan.agents.choice import provider_for
+from flowplan.agents.choice import choose, provider_for
 from flowplan.agents.claude_program import claude_program, how_to_sign_in
 from flowplan.claude_code import mcp_config, places
 from flowplan.claude_code.places import LOCAL_SETTINGS
 from flowplan.claude_code.settings_merge import merge, value_at
 from flowplan.claude_code.wiring import wanted_settings
 from flowplan.git.repo import Repo
+from flowplan.ladder import chain, workers
 from flowplan.project.errors import FlowError
 from flowplan.project.layout import Project
 from flowplan.project.settings import load_settings
@@ -42,6 +43,7 @@ def diagnose(project: Project) -> list[Finding]:
         _files(project),
         _hooks(project),
         *_server(project),
+        *(_workers(project) if settings.ok else ()),
     ]
     if program:
         findings.append(_sign_in(program, project, needed=provider == "claude"))
@@ -77,8 +79,9 @@ def _new_enough(name: str, said: str, oldest: str, fix: str, program: str = "") 
 def _settings(project: Project) -> tuple[Finding, str]:
     try:
         settings = load_settings(project)
-        if settings.provider != "claude":
-            provider_for(project, settings.provider, settings.commands.get("agent"))
+        for choice in (choose(settings.flat()), choose(settings.flat(), "review-code")):
+            if choice.provider != "claude":
+                provider_for(project, choice)
     except FlowError as problem:
         fix = "Correct that with `flowplan config`, or in the file."
         return Finding("settings", False, str(problem), fix), "claude"
@@ -142,6 +145,19 @@ def _server(project: Project) -> list[Finding]:
     if program := shutil.which(named) or shutil.which("flowplan"):
         return [Finding("MCP server", True, program)]
     return [Finding("MCP server", False, "Claude Code cannot find flowplan to start it.", _INIT)]
+
+
+def _workers(project: Project) -> list[Finding]:
+    settings = load_settings(project)
+    if not settings.temporal_address:
+        return []
+    try:
+        chain.require_confirmed(project, False, ("temporal_address",))  # Before a key goes there.
+        workers.require_ready(project, settings)
+    except FlowError as problem:
+        detail, _, fix = str(problem).partition("\n")
+        return [Finding("workers", False, detail, fix)]
+    return [Finding("workers", True, f"One answers at {settings.temporal_address}.")]
 
 
 def _sign_in(program: str, project: Project, needed: bool) -> Finding:

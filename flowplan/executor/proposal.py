@@ -134,7 +134,7 @@ class Proposal:
             "waves": [[self.plan.phase(key) for key in wave] for wave in waves.waves(self.plan)],
             "final": {name: commands.get(name) for name in FINAL_COMMANDS},
             "setup": commands.get("setup"),
-            "agent": commands.get("agent") if self.settings.provider == "command" else None,
+            "agent": commands.get("agent") if self.settings.provider != "claude" else None,
         }
 
     def digest(self) -> str:

@@ -7,10 +7,12 @@ from flowplan.git.repo import Repo
 from flowplan.project.errors import BadInput
 from flowplan.project.files import read_json, read_text, write_json
 from flowplan.project.layout import Project
+from flowplan.project.setting_keys import AGENT_KEYS
 from flowplan.project.settings import Settings, parse_settings, personal_settings
 
 _POWERS = (
-    *("provider", "agent_shell", "autopilot", "guarded_autopilot", "worktree_links"),
+    *AGENT_KEYS,
+    *("agent_shell", "autopilot", "guarded_autopilot", "worktree_links"),
     *("push", "pr", "remote", "temporal_address"),
 )
 _FILE = "./flow/.flowconfig"

@@ -1,12 +1,14 @@
 """Carries a phase's turns to the run's provider, on this machine."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import cached_property
 
 from flowplan.activity.ledger import Work
-from flowplan.agents.choice import provider_for
+from flowplan.agents.choice import choose, provider_for
 from flowplan.agents.presence import Presence
 from flowplan.agents.turn import Person, Provider, Request
+from flowplan.executor.briefs import prompt_for
 from flowplan.executor.phase_work import PhaseWork
 from flowplan.executor.run import Run
 from flowplan.executor.state import Turn
@@ -24,8 +26,7 @@ class Turns:
 
     @cached_property
     def provider(self) -> Provider:
-        state = self.run.state
-        return provider_for(self.run.project, state.settings["provider"], state.command("agent"))
+        return provider_for(self.run.project, choose(self.run.state.settings))
 
     def carry(self, work: PhaseWork, place: Workplace) -> None:
         isolated = self.run.state.settings["phase_isolation"]
@@ -34,10 +35,10 @@ class Turns:
         agent = Presence(self.run.project, job, self.run.state.settings["provider"])
         while turn := work.advance(place):
             remembered = briefed and session and self.provider.remembers
-            prompt = work.begin_turn(turn, with_brief=not remembered)
-            reply = agent.take_turn(
-                self.provider, self._request(work, place, turn, prompt, session)
-            )
+            whole = prompt_for(self.run, work.id, turn, with_brief=True) if remembered else ""
+            prompt = work.begin_turn(turn, with_brief=not remembered, by_provider=True)
+            request = self._request(work, place, turn, prompt, session)
+            reply = agent.take_turn(self.provider, replace(request, whole_prompt=whole))
             session = self.shared_session = reply.session
             briefed = True
             work.end_turn(place, reply)

@@ -6,7 +6,7 @@ from dataclasses import asdict
 from typing import Any, Protocol
 
 from flowplan.activity.ledger import Work
-from flowplan.agents.choice import provider_for
+from flowplan.agents.choice import Choice, choose, provider_for
 from flowplan.agents.presence import Presence
 from flowplan.agents.turn import Person, Reply, Request
 from flowplan.executor import ownership, sending, starting
@@ -33,6 +33,7 @@ from flowplan.ladder.proofs import Standing
 from flowplan.ladder.publishing import Publication
 from flowplan.project.errors import Conflict, Exit, Paused
 from flowplan.project.layout import Project
+from flowplan.project.setting_keys import AGENT_KEYS
 from flowplan.project.settings import Settings, load_settings
 
 INLINE_DIFF_BYTES = 60_000
@@ -85,11 +86,11 @@ class Driver:
         """Have an agent write a document, until it can be accepted."""
         project, run = self.project, Run(self.project, assignment.feature)
         ownership.refuse_agents(project, "start a stage")
-        self.confirm_settings(("provider", "commands.agent"))
+        self.confirm_settings(AGENT_KEYS)
         with ownership.owning(run):
             authoring.hand_out(project, assignment)
-            # The other providers deny writes to any file but the document.
-            before = load_settings(project).provider == "command" and trees.snapshot(run.repo)
+            # Only the claude provider is sure to see every write.
+            before = self._choice(assignment).provider != "claude" and trees.snapshot(run.repo)
             try:
                 self._converse(run, assignment)
             except BaseException:
@@ -107,10 +108,14 @@ class Driver:
         if then_plan:
             self.write(stages.plan(proofs.standing(project, assignment.feature)))
 
+    def _choice(self, assignment: Assignment) -> Choice:
+        settings = load_settings(self.project).flat()
+        return choose(settings, assignment.stage, assignment.facts.get("model"))
+
     def _converse(self, run: Run, assignment: Assignment) -> None:
         session, tries, answer = None, 0, ""
         work = Work(assignment.feature, assignment.stage)
-        agent = Presence(self.project, work, load_settings(self.project).provider)
+        agent = Presence(self.project, work, self._choice(assignment).provider)
         while (found := authoring.complaints(self.project, assignment)) or answer:
             if tries > authoring.SECOND_CHANCES:
                 if found:
@@ -147,14 +152,14 @@ class Driver:
         kind: str,
         session: str | None,
     ) -> Reply:
-        settings = load_settings(self.project)
-        provider = provider_for(self.project, settings.provider, settings.commands.get("agent"))
+        settings, choice = load_settings(self.project), self._choice(assignment)
+        provider = provider_for(self.project, choice)
         env = {
             "FLOWPLAN_STAGE": assignment.stage,
             "FLOWPLAN_FEATURE": assignment.feature,
             "FLOWPLAN_OUTPUT": str(assignment.path(self.project)),
             "FLOWPLAN_TURN": kind,
-            "FLOWPLAN_MODEL": assignment.facts.get("model", ""),
+            "FLOWPLAN_MODEL": choice.model or "",
             **ownership.agent_env(self.project),
         }
         with self.screen.progress(f"Writing {assignment.output}", None) as show:
@@ -162,12 +167,13 @@ class Driver:
                 prompt,
                 self.project.root,
                 assignment.bounds(self.project),
-                assignment.facts.get("model"),
+                choice.model,
                 env,
                 session,
                 self._person,
                 run.budget_left(settings.budget_usd),
                 lambda activity: show("", activity),
+                whole_prompt=f"{assignment.prompt}\n{prompt}" if session else "",
             )
             reply = agent.take_turn(provider, request)
         run.spend(reply.cost_usd)
@@ -191,6 +197,7 @@ class Driver:
                 raise Conflict(f"{run.feature} has moved on meanwhile. Run the command again.")
             self.require_agents(proposal.settings, proposal.errand)
             if settled := proposal if approved else self._approval(proposal):
+                workers.make_way(settled)
                 starting.begin(settled, options)
                 self._drive(run)
                 self.sum_up(run)
@@ -203,7 +210,7 @@ class Driver:
         return workers.require_ready(self.project, settings)
 
     def require_provider(self, settings: Settings) -> None:
-        provider_for(self.project, settings.provider, settings.commands.get("agent"))
+        provider_for(self.project, choose(settings.flat()))
 
     def _approval(self, proposal: Proposal) -> Proposal | None:
         """The proposal that was approved in the end, if any was."""

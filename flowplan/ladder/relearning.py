@@ -12,6 +12,7 @@ from flowplan.knowledge.modules import Module
 from flowplan.ladder import chain, notes
 from flowplan.ladder.driver import Screen
 from flowplan.ladder.sweep import Sweep, Unseen
+from flowplan.project.setting_keys import AGENT_KEYS
 from flowplan.project.settings import load_settings
 from flowplan.project.surprises import explained
 
@@ -50,7 +51,7 @@ def _relearn(run: Run, screen: Screen) -> str:
             sweep.due.pop()
     told = []
     if sweep.due:
-        chain.require_confirmed(project, False, ("provider", "commands.agent"))
+        chain.require_confirmed(project, False, AGENT_KEYS)
         dirty = set(checkout.uncommitted(run.repo))
         sweep.learn(screen, run)
         _commit(run, [module for module in sweep.due if module.name in sweep.learned], dirty)

@@ -21,6 +21,7 @@ from flowplan.ladder.driver import OTHER_WRITES, Driver, Screen
 from flowplan.project.errors import Conflict, Exit, FlowError, NotFound, Paused
 from flowplan.project.files import read_text
 from flowplan.project.layout import Project
+from flowplan.project.setting_keys import AGENT_KEYS
 from flowplan.project.settings import load_settings
 from flowplan.project.surprises import explained
 from flowplan.project.templates import render
@@ -68,7 +69,7 @@ def in_terminal(driver: Driver, names: Sequence[str], *, dry_run: bool = False) 
     ownership.refuse_agents(driver.project, "start a sweep")
     if not (driver.yes or (person and person.confirm("Learn them?"))):
         raise Paused("Nothing was learned. To go ahead without being asked, add --yes.")
-    driver.confirm_settings(("provider", "commands.agent"))
+    driver.confirm_settings(AGENT_KEYS)
     sweep.learn(driver.screen)
     driver.result |= sweep.report()
     driver.screen.say(sweep.outcome())
@@ -162,8 +163,8 @@ class Sweep(Driver):
         with ownership.owning(run), screen.progress("Learning the modules", None) as show:
             (run.folder / "spend.jsonl").unlink(missing_ok=True)
             features.prepare_folder(self.project, self.settings.share)
-            # The other providers deny writes to any file but the draft.
-            before = self.settings.provider == "command" and trees.snapshot(run.repo)
+            # Only the claude provider is sure to see every write.
+            before = self.settings.provider != "claude" and trees.snapshot(run.repo)
             waiting: queue.SimpleQueue[Module] = queue.SimpleQueue()
             for module in self.due:
                 waiting.put(module)

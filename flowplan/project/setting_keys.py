@@ -18,7 +18,12 @@ from pydantic import (
 
 from flowplan.project.secrets import find_credentials
 
-COMMANDS = ("agent", "setup", "lint", "build", "test", "coverage", "dev")
+COMMANDS = ("agent", "review_agent", "setup", "lint", "build", "test", "coverage", "dev")
+# Who gets the code. A model's name can choose another vendor.
+AGENT_KEYS = (
+    *("provider", "commands.agent", "model_small", "model_medium", "model_large"),
+    *("review_provider", "commands.review_agent", "review_model"),
+)
 LISTS = ("worktree_links", "learn_ignore")
 
 # git's rules for a ref, and no start that git reads as an option (-) or a forced refspec (+).
@@ -78,6 +83,11 @@ _Seconds = Annotated[
 _Dollars = Annotated[
     float, Field(gt=0, allow_inf_nan=False), _on_text(lambda text: text.removeprefix("$"))
 ]
+_Provider = Annotated[Literal["claude", "acp", "command"], _Lower]
+_Model = Annotated[
+    str | None,
+    Field(pattern=r"^\w[^\x00-\x1f]{0,199}$", description="a model's name, such as gpt-5"),
+]
 _Commas = _on_text(lambda text: text.split(","))
 _Paths = Annotated[tuple[str, ...], _Commas, AfterValidator(_inner_paths)]
 _Globs = Annotated[tuple[str, ...], _Commas, AfterValidator(_globs)]
@@ -122,9 +132,12 @@ class Settings(BaseModel):
         default="ask", description="ask or allow"
     )
     budget_usd: _Dollars | None = Field(default=None, description="dollars above 0, such as 7.50")
-    provider: Annotated[Literal["claude", "command"], _Lower] = Field(
-        default="claude", description="claude or command"
-    )
+    provider: _Provider = Field(default="claude", description="claude, acp or command")
+    model_small: _Model = None
+    model_medium: _Model = None
+    model_large: _Model = None
+    review_provider: _Provider | None = Field(default=None, description="claude, acp or command")
+    review_model: _Model = None
     commands: dict[str, str] = {}
     temporal_address: str | None = Field(
         default=None,
@@ -208,8 +221,6 @@ def checked_value(key: str, raw: str | list[str] | None) -> object:
         raw = raw.strip()
     if not raw:
         return None
-    if key == "provider" and str(raw).lower() == "acp":
-        raise ValueError("provider acp is not available yet. Use claude or command.")
     if key.startswith("commands."):
         if not isinstance(raw, str) or "\0" in raw:
             raise ValueError(f"{key} takes one shell command. Join several with &&.")

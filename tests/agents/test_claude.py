@@ -12,7 +12,7 @@ import psutil
 import pytest
 
 from flowplan.agents.bounds import Bounds
-from flowplan.agents.choice import provider_for
+from flowplan.agents.choice import choose, provider_for
 from flowplan.agents.turn import Request
 from flowplan.project.errors import Exit
 from tests.support.claude import PATIENCE, Claude
@@ -80,7 +80,7 @@ def turn(claude, model, checkout, worktree):
             model.script = in_order(*replies)
         bounds = Bounds(str(folder), str(checkout), [str(checkout / ".git")], **(limits or {}))
         request = Request(prompt, folder, bounds, **{"model": None, "env": {}, **more})
-        return provider_for(None, "claude", None).take_turn(request)
+        return provider_for(None, choose({"provider": "claude"})).take_turn(request)
 
     return turn
 
@@ -306,11 +306,12 @@ def test_ctrl_c_at_a_question_ends_the_turn_and_the_program(turn, worktree):
 COORDINATOR = """
 import os, pathlib, sys
 from flowplan.agents.bounds import Bounds
-from flowplan.agents.choice import provider_for
+from flowplan.agents.choice import choose, provider_for
 from flowplan.agents.turn import Request
 
 bounds = Bounds(os.getcwd(), os.getcwd(), [], checks=sys.argv[1:])
-provider_for(None, "claude", None).take_turn(Request("Go.", pathlib.Path.cwd(), bounds, None, {}))
+provider = provider_for(None, choose({"provider": "claude"}))
+provider.take_turn(Request("Go.", pathlib.Path.cwd(), bounds, None, {}))
 """
 
 

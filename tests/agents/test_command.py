@@ -1,16 +1,20 @@
 import pytest
 
 from flowplan.agents.bounds import Bounds
-from flowplan.agents.choice import provider_for
+from flowplan.agents.choice import choose, provider_for
 from flowplan.agents.turn import Request
 from flowplan.project.errors import BadInput, Exit
 from flowplan.project.layout import Project
 
 
+def provider(name, command=None, project=None):
+    return provider_for(project, choose({"provider": name, "commands.agent": command}))
+
+
 def turn(command, top, prompt="Do it.", below="", **env):
     folder = top / below
     request = Request(prompt, folder, Bounds(str(folder), str(folder), ()), None, env)
-    return provider_for(Project(top, top, top / ".git"), "command", command).take_turn(request)
+    return provider("command", command, Project(top, top, top / ".git")).take_turn(request)
 
 
 def test_the_prompt_goes_in_whole_and_only_stdout_comes_back(tmp_path):
@@ -49,14 +53,14 @@ def test_a_folder_that_has_gone_is_an_error_in_the_reply(tmp_path):
     [
         ("command", None, "commands.agent="),
         ("command", " ", "commands.agent="),
-        ("other", "agent", "provider=claude"),
+        ("acp", None, "provider=acp needs"),
     ],
 )
 def test_a_provider_that_cannot_work_is_refused_with_its_fix(name, command, fix):
     with pytest.raises(BadInput, match=fix):
-        provider_for(None, name, command)
+        provider(name, command)
 
 
-def test_only_claude_remembers():
-    assert provider_for(None, "claude", None).remembers
-    assert not provider_for(None, "command", "cat").remembers
+def test_a_plain_command_remembers_nothing():
+    assert provider("claude").remembers
+    assert not provider("command", "cat").remembers

@@ -131,8 +131,8 @@ def test_lists(value):
         ("worktree_start: branch:-f", "branch:NAME"),
         ("remote_branch_pattern: feature/{tiket}", "{ticket}"),
         ("worktree_links: ../secrets", "inside the project"),
-        ("provider: acp", "not available yet"),
-        ("temporal_address: host:7233", "not available yet"),
+        ("provider: gemini", "claude, acp or command"),
+        ("temporal_address: https://host", "host:port"),
         ("autopilot: false", "another value on line 1"),
         ("<<<<<<< HEAD", "merge conflict"),
         ('commands.test: "make', "never closed"),
@@ -187,7 +187,7 @@ def test_reset_leaves_comments_and_other_tools_keys(project):
 
 
 @pytest.mark.parametrize(
-    "bad", ["comit=true", "other=1", "pr", "pr=maybe", "push=no", "temporal_address=x:1"]
+    "bad", ["comit=true", "other=1", "pr", "pr=maybe", "push=no", "temporal_address=x"]
 )
 def test_one_bad_assignment_writes_nothing(project, bad):
     with pytest.raises(BadInput):

@@ -18,6 +18,7 @@ from flowplan.executor.run import Run
 from flowplan.git import remotes
 from flowplan.ladder.driver import Screen
 from flowplan.project.errors import Exit, FlowError
+from flowplan.project.setting_keys import AGENT_KEYS
 from flowplan.project.settings import load_settings
 
 MOST_FOR_A_CHECK = 10  # One broken import can fail a thousand tests.
@@ -74,7 +75,7 @@ class Scan:
 
     def _require_leave(self, sources: set[str]) -> None:
         keys = [f"commands.{name}" for name in ("setup", *CHECKS)] + ["worktree_links"]
-        keys = keys * ("checks" in sources) + ["provider", "commands.agent"] * ("agent" in sources)
+        keys = keys * ("checks" in sources) + list(AGENT_KEYS) * ("agent" in sources)
         if self.scout.yes or "agent" in sources:
             refuse_agents(self.project, "confirm settings or start another agent")
         self.scout.confirm_settings(tuple(keys))

@@ -13,6 +13,7 @@ from flowplan.knowledge.module_notes import Notebook, note_path
 from flowplan.ladder import chain
 from flowplan.project.errors import NotFound
 from flowplan.project.secrets import Masker
+from flowplan.project.setting_keys import AGENT_KEYS
 from flowplan.web import linking, notes
 from flowplan.web.launching import launch
 from flowplan.web.routing import Done, Section, Visit
@@ -92,7 +93,7 @@ def learn(visit: Visit) -> Done:
     if (name := visit.field("module")) and name not in Notebook(visit.project).modules:
         raise NotFound("That is no longer a module. Pick one from the list.")
     # The button stands for --yes, but not for trust in an agent command that came through git.
-    chain.require_confirmed(visit.project, False, ("provider", "commands.agent"))
+    chain.require_confirmed(visit.project, False, AGENT_KEYS)
     words = ["learn", "--sweep", "--yes", *([f"./{name}"] if name else [])]
     run = launch(visit.project, words, label=f"Learn {name or 'the modules'}")
     return Done(
