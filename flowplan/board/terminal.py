@@ -9,7 +9,7 @@ from flowplan.board.jobs import Ended, Job, Offer, Promotion
 from flowplan.documents import features
 from flowplan.executor import ownership
 from flowplan.executor.starting import Options
-from flowplan.ladder import proofs
+from flowplan.ladder import proofs, workers
 from flowplan.ladder.assignment import Assignment
 from flowplan.ladder.proofs import Standing
 from flowplan.ladder.publishing import Publication
@@ -63,6 +63,7 @@ class Table(Ladder):
             self._approval(proposal)
             job.skip = proposal.skip
         self.require_agents(settings)
+        workers.make_way(proposal)
         jobs.begin(self.project, job, proposal)
         with self._renewing(job):
             self._drive(proposal.run)

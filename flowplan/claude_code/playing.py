@@ -10,7 +10,7 @@ from flowplan.claude_code.answers import Say
 from flowplan.claude_code.typed import Flags
 from flowplan.executor import ownership
 from flowplan.executor.run import Run
-from flowplan.ladder import executing, status
+from flowplan.ladder import executing, status, workers
 from flowplan.ladder.assignment import Assignment
 from flowplan.project.errors import BadInput, Exit
 
@@ -54,6 +54,7 @@ def carry_on(steps: "Steps", *, approved: bool = False, seen: str = "") -> Say:
         if not (approved or executing.is_approved(proposal, yes)):
             return steps.ask_approval(proposal, {"feature": job.feature}).then(Say(model=_QUOTES))
         steps.data["run"] = job.feature
+        workers.take_over(proposal.run)
         jobs.begin(steps.project, job, proposal)
         steps.data["job"] = asdict(job)
         lease.keep(steps.session)

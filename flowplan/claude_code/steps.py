@@ -22,6 +22,7 @@ from flowplan.ladder import (
     review,
     stages,
     status,
+    workers,
     writing_tests,
 )
 from flowplan.ladder.assignment import Assignment
@@ -175,6 +176,7 @@ class Steps:
         options = starting.Options(
             wanted.get("partial", False), wanted.get("hint", ""), "chain" in self.data
         )
+        workers.take_over(proposal.run)
         starting.begin(proposal, options)
         self.session.save()
         return self.drive()

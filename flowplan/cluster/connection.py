@@ -3,6 +3,7 @@
 import asyncio
 import contextlib
 import ipaddress
+import os
 from collections.abc import Iterator
 
 from temporalio.client import Client
@@ -18,7 +19,10 @@ _PATIENCE = 10
 async def connect(address: str, identity: str) -> Client:
     """The namespace, certificates and API key come from Temporal's own variables and profile."""
     try:
-        options = ClientConfig.load_client_connect_config()
+        given = {name: value for name, value in os.environ.items() if name.startswith("TEMPORAL_")}
+        options = ClientConfig.load_client_connect_config(
+            override_env_vars={name: value for name, value in given.items() if value}
+        )
         options["target_host"] = address
         # Whoever can write to the server can run code on the workers.
         options.setdefault("tls", not is_loopback(address))

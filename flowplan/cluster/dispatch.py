@@ -12,17 +12,18 @@ from flowplan.cluster.shipping import Shipping, ref_of
 from flowplan.executor.run import Run
 from flowplan.executor.state import Cluster
 from flowplan.git import remotes
-from flowplan.project.errors import BadInput, Refused
+from flowplan.project.errors import BadInput, FlowError, Refused
 from flowplan.project.layout import Project
-from flowplan.project.secrets import Masker
+from flowplan.project.secrets import Masker, find_secrets
 from flowplan.project.settings import Settings
 
-_TO_STOP = 15  # Seconds for a cancelled worker to save and report.
 jobs_at = cache(Jobs)
 
 
 def cluster_for(project: Project, settings: Settings) -> Cluster:
-    queue = settings.temporal_queue or Shipping(project, settings.remote).queue
+    shipping = Shipping(project, settings.remote)
+    parts = (settings.temporal_queue or f"flowplan/{shipping.name}", *project.prefix.parts)
+    queue = f"{'/'.join(parts)}@{parcels.dialect()}"
     return Cluster(str(settings.temporal_address), queue, settings.remote)
 
 
@@ -38,7 +39,8 @@ class Dispatch:
         self.run, self.cluster = run, cluster
         self.jobs = jobs_at(cluster.address, cluster.queue)
         self.shipping = Shipping(run.project, cluster.remote)
-        self._pushing, self._taking = threading.Lock(), threading.Lock()
+        self._sending, self._taking = threading.Lock(), threading.Lock()
+        self.closed = threading.Event()  # The process is ending, and must send nothing more.
         self._pushed: set[str] = set()
 
     def send(self, phase_id: str) -> None:
@@ -47,35 +49,52 @@ class Dispatch:
             state, commits = run.state, parcels.commits_for(run.state, phase_id)
             share = self._without_secrets(parcels.packed(state, phase_id), phase_id)
         job_id = f"{state.id}-{state.progress[phase_id].ref}-{os.urandom(3).hex()}"
-        # First, so that whoever comes after a kill knows of the job and the refs.
-        run.note("sent", phase=phase_id, job=job_id, cluster=self.cluster)
-        refs = self._push(commits)
-        timeout = state.settings["worker_timeout"]
-        self.jobs.start(Job(job_id, run.feature, phase_id, share, refs, run.spent, timeout))
+        with self._sending:
+            if self.closed.is_set():
+                return
+            # First, so that whoever comes after a kill knows of the job and the refs.
+            run.note("sent", phase=phase_id, job=job_id, cluster=self.cluster)
+            try:
+                refs = self._push(commits)
+            except FlowError:
+                self.take_in(job_id, Report())
+                raise
+            timeout = state.settings["worker_timeout"]
+            self.jobs.start(Job(job_id, run.feature, phase_id, share, refs, run.spent, timeout))
 
     def _without_secrets(self, share: dict[str, Any], phase_id: str) -> Any:
-        masker, state = Masker(self.run.project), self.run.state
+        project, state = self.run.project, self.run.state
+        masker = Masker(project)
+
+        def cleaned(value: Any) -> Any:
+            """As for a push: a plan may well name the host or database that `.env` names."""
+            if isinstance(value, dict):
+                return {key: cleaned(item) for key, item in value.items()}
+            if isinstance(value, list):
+                return list(map(cleaned, value))
+            masked = masker.mask_all(value)
+            return masked if masked != value and find_secrets(value, project) else value
+
         commands = [task.verify for task in state.phase(phase_id).tasks]
-        for command in filter(None, [*commands, state.command("agent"), state.command("setup")]):
-            if (masked := masker.mask(command)) != command:
+        for command in [*commands, state.command("agent"), state.command("setup")]:
+            if (masked := cleaned(command)) != command:
                 raise Refused(
                     f"`{masked}` holds a secret, and workers are sent none. "
                     "Have it read the secret from the environment."
                 )
-        return masker.mask_all(share)
+        return cleaned(share) | {"progress": masker.mask_all(share["progress"])}
 
     def _push(self, commits: set[str]) -> dict[str, str]:
         refs = {ref_of(self.run.state.id, commit): commit for commit in commits}
-        with self._pushing:
-            if new := {ref: commit for ref, commit in refs.items() if commit not in self._pushed}:
-                try:
-                    self.shipping.push(new, [*self._on_branches, *self._pushed])
-                except Refused as refusal:
-                    raise Refused(
-                        f"{refusal}\nUnset temporal_address to carry on here, or put that right "
-                        f"and start again after `flowplan abandon {self.run.feature}`."
-                    ) from None
-                self._pushed.update(new.values())
+        if new := {ref: commit for ref, commit in refs.items() if commit not in self._pushed}:
+            try:
+                self.shipping.push(new, [*self._on_branches, *self._pushed])
+            except Refused as refusal:
+                raise Refused(
+                    f"{refusal}\nUnset temporal_address to carry on here, or put that right "
+                    f"and start again after `flowplan abandon {self.run.feature}`."
+                ) from None
+            self._pushed.update(new.values())
         return refs
 
     @cached_property
@@ -99,24 +118,13 @@ class Dispatch:
                 run.warn(warning)
             run.note("returned", job=job_id, worker=report.worker, events=events)
 
-    def recall(self, job_ids: list[str]) -> None:
-        for job_id, report in self.jobs.cancel(job_ids, _TO_STOP).items():
+    def close(self) -> None:
+        """Stop whatever workers still do for the run, and keep their work."""
+        self.closed.set()
+        with self._sending:
+            job_ids = list(self.run.state.jobs)
+        for job_id, report in zip(job_ids, self.jobs.cancel(job_ids), strict=True):
             self.take_in(job_id, report)
-
-    def clean(self) -> None:
-        """Once no job is left that could need them, the refs go."""
-        if self.run.state.cluster and not self.run.state.jobs:
-            self.shipping.clean(self.run.state.id)
-            self._pushed.clear()
-            self.run.note("unshipped")
-
-
-def recall_all(run: Run) -> None:
-    """Stop whatever workers still do for the run, and keep their work."""
-    if cluster := run.state.cluster:
-        dispatch = Dispatch(run, cluster)
-        dispatch.recall(list(run.state.jobs))
-        dispatch.clean()
 
 
 def _placed(event: dict[str, Any], worker: str) -> dict[str, Any]:

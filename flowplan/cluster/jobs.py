@@ -6,7 +6,7 @@ import os
 import socket
 import threading
 import time
-from collections.abc import Callable, Coroutine
+from collections.abc import Callable, Coroutine, Iterator
 from datetime import timedelta
 from typing import Any, TypeVar
 
@@ -22,14 +22,15 @@ from temporalio.exceptions import TimeoutError as WorkerLost
 from temporalio.service import RPCError, RPCStatusCode
 
 from flowplan.cluster import connection
-from flowplan.cluster.parcels import FORMAT, Job, Report
+from flowplan.cluster.parcels import Job, Report
 from flowplan.cluster.workflows import ATTEMPTS, PhaseWorkflow, RollCall
-from flowplan.project.errors import BadInput, FlowError, ServiceDown
+from flowplan.project.errors import FlowError, ServiceDown
 
 T = TypeVar("T")
 Handle = WorkflowHandle[Any, Report]
 PATIENCE = 60  # Seconds that a run under way bears with no server, or no worker.
 _ROLL_CALL = 8
+_TO_STOP = 15  # For a cancelled worker to save and report.
 _LOOK = 1
 
 
@@ -41,6 +42,7 @@ class Jobs:
         identity = f"flowplan@{socket.gethostname()}"
         self._client = self._wait(connection.connect(address, identity))
         self._heard = float("-inf")  # When a worker was last known to be alive.
+        self._missed = float("-inf")  # When a roll call last went unanswered.
         self._calling = asyncio.Lock()
 
     def _wait(self, call: Coroutine[Any, Any, T]) -> T:
@@ -51,24 +53,25 @@ class Jobs:
             self._wait(self._call_roll(0))
 
     async def _call_roll(self, patience: float) -> None:
-        async with self._calling:
-            if time.monotonic() - self._heard < max(_ROLL_CALL, patience - _ROLL_CALL):
+        asked = time.monotonic()
+        async with self._calling:  # One call serves every job that waits.
+            if asked - self._heard < max(_ROLL_CALL, patience - _ROLL_CALL):
                 return
-            try:
-                theirs = await self._client.execute_workflow(
-                    RollCall.run,
-                    id=f"roll-call-{os.urandom(8).hex()}",
-                    task_queue=self.queue,
-                    execution_timeout=timedelta(seconds=_ROLL_CALL),
-                )
-            except WorkflowFailureError:
-                raise ServiceDown(
-                    f"No worker answers on the queue {self.queue} at {self.address}.\n"
-                    "Start `flowplan worker` in a clone of this repository, and run this again."
-                ) from None
-            if theirs != FORMAT:
-                raise BadInput("A worker has another version of flowplan. Give all the same one.")
-            self._heard = time.monotonic()
+            if asked - self._missed > 2 * _LOOK:
+                with contextlib.suppress(WorkflowFailureError):
+                    await self._client.execute_workflow(
+                        RollCall.run,
+                        id=f"roll-call-{os.urandom(8).hex()}",
+                        task_queue=self.queue,
+                        execution_timeout=timedelta(seconds=_ROLL_CALL),
+                    )
+                    self._heard = time.monotonic()
+                    return
+                self._missed = time.monotonic()
+        raise ServiceDown(
+            f"No worker answers on the queue {self.queue} at {self.address}.\n"
+            "Start `flowplan worker` in a clone of this repository, with this version of flowplan."
+        )
 
     def start(self, job: Job) -> None:
         async def start() -> None:
@@ -87,30 +90,28 @@ class Jobs:
         self, job_id: str, show: Callable[[Report], None]
     ) -> tuple[Report, FlowError | None]:
         """How far the job came, and why no further. A report with no worker means it is queued."""
-        return self._bearing_outages(lambda: self._follow(self._handle(job_id), show))
+        return self._bearing_outages(lambda: self._follow(self._handle(job_id), Report(), show))
 
     async def _follow(
-        self, handle: Handle, show: Callable[[Report], None]
+        self, handle: Handle, last: Report, show: Callable[[Report], None]
     ) -> tuple[Report, FlowError | None]:
-        result, last, pause = asyncio.ensure_future(handle.result()), Report(), _LOOK / 5
+        result, pause = asyncio.ensure_future(handle.result()), _LOOK / 5
         try:
-            while not (await asyncio.wait([result], timeout=pause))[0]:
-                pause = _LOOK
-                last, worker = await self._look(handle, last)
-                show(Report(worker, activity=last.activity if worker else ""))
-                if worker:
-                    self._heard = time.monotonic()
-                else:
-                    await self._call_roll(PATIENCE)
-            return result.result(), None
+            with _unless_gone():
+                while not (await asyncio.wait([result], timeout=pause))[0]:
+                    pause = _LOOK
+                    last, worker = await self._look(handle, last)
+                    show(Report(worker, activity=last.activity if worker else ""))
+                    if worker:
+                        self._heard = time.monotonic()
+                    else:
+                        await self._call_roll(PATIENCE)
+                return result.result(), None
         except WorkflowFailureError as failure:
             return _ending(failure, last)
-        except RPCError as error:
-            if error.status != RPCStatusCode.NOT_FOUND:
-                raise
-            return last, None  # Never started, or so long ago that the server has dropped it.
         finally:
             result.cancel()
+        return last, None
 
     async def _look(self, handle: Handle, last: Report) -> tuple[Report, str]:
         for pending in (await handle.describe()).raw_description.pending_activities:
@@ -120,26 +121,28 @@ class Jobs:
             return last, "" if queued else pending.last_worker_identity
         return last, ""
 
-    def cancel(self, job_ids: list[str], seconds: float) -> dict[str, Report]:
-        """What each had done, of those that stop in that time."""
-        reports: dict[str, Report] = {}
+    def cancel(self, job_ids: list[str]) -> list[Report]:
+        """End the jobs, and return how far each had come."""
 
-        async def cancel(handle: Handle) -> None:
-            try:
-                await handle.cancel()
-            except RPCError as error:
-                if error.status != RPCStatusCode.NOT_FOUND:
-                    raise
-            with contextlib.suppress(TimeoutError, ServiceDown):
-                following = self._follow(handle, lambda report: None)
-                reports[handle.id], _ = await asyncio.wait_for(following, seconds)
-
-        async def cancel_all() -> None:
-            await asyncio.gather(*(cancel(self._handle(job_id)) for job_id in job_ids))
+        async def cancel_all() -> list[Report]:
+            return await asyncio.gather(*(self._cancel(self._handle(job)) for job in job_ids))
 
         with connection.explained(self._client):
-            self._wait(cancel_all())
-        return reports
+            return self._wait(cancel_all())
+
+    async def _cancel(self, handle: Handle) -> Report:
+        last, worker = Report(), ""
+        with _unless_gone():
+            last, worker = await self._look(handle, last)
+            await handle.cancel()
+        with contextlib.suppress(TimeoutError, ServiceDown):
+            following = self._follow(handle, last, lambda report: None)
+            return (await asyncio.wait_for(following, _TO_STOP if worker else _TO_STOP / 5))[0]
+        # Cancelling takes a worker. If one comes back, its next heartbeat stops it.
+        with _unless_gone():
+            last, _ = await self._look(handle, last)
+            await handle.terminate()
+        return last
 
     def _handle(self, job_id: str) -> Handle:
         return self._client.get_workflow_handle(job_id, result_type=Report)
@@ -159,6 +162,16 @@ class Jobs:
                 time.sleep(_LOOK)
 
 
+@contextlib.contextmanager
+def _unless_gone() -> Iterator[None]:
+    """A job may have ended, never have started, or be so old that the server has dropped it."""
+    try:
+        yield
+    except RPCError as error:
+        if error.status != RPCStatusCode.NOT_FOUND:
+            raise
+
+
 def _ending(failure: WorkflowFailureError, last: Report) -> tuple[Report, FlowError | None]:
     cause = failure.cause.cause if isinstance(failure.cause, ActivityError) else None
     if isinstance(cause, WorkerLost):
@@ -167,6 +180,6 @@ def _ending(failure: WorkflowFailureError, last: Report) -> tuple[Report, FlowEr
             f"The phase lost its worker {ATTEMPTS} times. Look at the workers, and run this again."
         )
     if isinstance(cause, ApplicationError):
-        return last, FlowError(cause.message)
+        return Report(**cause.details[0]) if cause.details else last, FlowError(cause.message)
     last.cancelled = True
     return last, None

@@ -4,17 +4,21 @@ A worker folds its own journal onto a copy of the run's state, under the executo
 lines then become one line of the real journal.
 """
 
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field, fields, replace
+from functools import cache
+from importlib.metadata import version
 from typing import Any
 
 from pydantic import TypeAdapter
 
-from flowplan.documents.plan import Phase
+from flowplan.documents.features import fingerprint
+from flowplan.documents.plan import Phase, Plan, Task
 from flowplan.executor import rules
 from flowplan.executor.state import FINAL, Progress, RunState, Turn
 from flowplan.project.journal import Entry
+from flowplan.project.setting_keys import KEYS
 
-FORMAT = 1  # A coordinator and its workers must agree on it.
+FORMAT = 1  # Raise it when a job's meaning changes and its fields do not.
 _STATE = TypeAdapter(RunState)
 _REPORT_CHARACTERS = 1501  # One more than a brief shows, so that it still says what it cut.
 _TOLD = (
@@ -47,6 +51,14 @@ class Report:
     cancelled: bool = False
 
 
+@cache
+def dialect() -> str:
+    """Part of the queue's name, so that no worker is given a job that it could misread."""
+    kinds = (Job, Report, RunState, Progress, Plan, Phase, Task)
+    names = [one.name for kind in kinds for one in fields(kind)]
+    return fingerprint(repr((version("flowplan"), FORMAT, names, sorted(KEYS))))[:6]
+
+
 def is_a_workers(step: rules.PhaseStep, phase_id: str) -> bool:
     """The merge queue, the final checks and verdicts stay with the coordinator."""
     if phase_id == FINAL or rules.needs_queue(step):
@@ -76,7 +88,7 @@ def packed(state: RunState, phase_id: str) -> dict[str, Any]:
     else:
         phases = {key: Phase(key, state.phases[key].title) for key in state.needs[phase_id]}
         phases[phase_id] = state.phases[phase_id]
-    progress = {key: _outline(state.progress[key]) for key in phases}
+    progress = {key: _outline(state.progress[key]) for key in (*phases, FINAL)}
     share = replace(
         state,
         checkout="",
@@ -94,6 +106,8 @@ def packed(state: RunState, phase_id: str) -> dict[str, Any]:
         passed=set(),
         passed_beside={},
         known_failures={},
+        handed_back={},
+        denied={},
         worktrees=[],
         notices={},
         jobs=[],

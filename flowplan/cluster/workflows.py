@@ -5,7 +5,7 @@ from datetime import timedelta
 from temporalio import workflow
 from temporalio.common import RetryPolicy
 
-from flowplan.cluster.parcels import FORMAT, Job, Report
+from flowplan.cluster.parcels import Job, Report
 
 ACTIVITY = "work"
 ATTEMPTS = 3
@@ -33,5 +33,5 @@ class RollCall:
     """Any live worker answers, busy or not. The server's own list keeps dead ones for minutes."""
 
     @workflow.run
-    async def run(self) -> int:
-        return FORMAT
+    async def run(self) -> None:
+        pass

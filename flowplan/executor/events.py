@@ -110,6 +110,8 @@ def _resumed(run: RunState, event: Entry) -> None:
     run.partial = event["partial"] and not run.in_place
     for phase_id, progress in run.progress.items():
         progress.active = False
+        if progress.question and progress.question.kind == "upload":
+            progress.question = None  # It is asked again if the run still goes to workers.
         if phase_id in event["skip"] and progress.outcome != "done":
             progress.outcome, progress.question = "skipped", None
         elif progress.outcome == "failed" and (phase_id == FINAL or not run.partial):
@@ -339,11 +341,15 @@ def _answered(run: RunState, progress: Progress, event: Entry) -> None:
         return  # Someone else answered first.
     progress.question = None
     yes, message = event["yes"], event["message"]
-    if question.kind == "command" and yes:
+    if question.kind in ("command", "upload") and yes:
         run.permitted.append(question.text)
     if question.kind == "manual" and yes:
         progress.worked.add(str(question.task))
-    if question.task is None or (yes and message):
+    if question.kind == "upload":
+        if not yes:
+            progress.outcome, progress.blameless = "failed", True
+            progress.reason = "Your files stay here. Unset temporal_address to work here too."
+    elif question.task is None or (yes and message):
         said = f"{'Approved' if yes else 'Rejected'}. {message}".strip()
         progress.remarks.append(f"Asked: {question.text}\nAnswer: {said}")
     elif question.kind == "manual" and message:

@@ -21,13 +21,17 @@ AGENT = "FLOWPLAN_AGENT"  # In every agent's and check's environment: the projec
 # On the MCP server, which works for all of a user's projects: that user's home folder. So a test
 # suite that it runs can still drive flowplan, in a home of its own.
 AGENT_OF_USER = "FLOWPLAN_AGENT_OF_USER"
-_PERSONS = ("FLOWPLAN_API_TOKEN",)
+_PERSONS = (  # Starts of names. With Temporal's, an agent could run code on every worker.
+    *("FLOWPLAN_API_TOKEN", "TEMPORAL_API_KEY", "TEMPORAL_TLS_CLIENT_"),
+    *("TEMPORAL_GRPC_META_", "TEMPORAL_CODEC_AUTH"),
+)
 _GRACE = 2  # Seconds that a cancelled driver has to stop by itself.
 
 
 def agent_env(project: Project) -> dict[str, str]:
     """For agents and checks. With the workbench's token, one could approve its own work."""
-    return {AGENT: str(project.state)} | {name: "" for name in _PERSONS if name in os.environ}
+    withheld = {name: "" for name in os.environ if name.startswith(_PERSONS)}
+    return {AGENT: str(project.state)} | withheld
 
 
 def claim(run: Run, pid: int) -> None:
@@ -82,32 +86,43 @@ def was_killed(run: Run) -> bool:
     return bool(owner) and not _alive(owner)
 
 
-def cancel(run: Run) -> None:
-    """Stop the driver as Ctrl-C would, and end its agents. The next owner finds all their work."""
-    import psutil
+@contextmanager
+def cancelled(run: Run, *, may_be_idle: bool) -> Iterator[None]:
+    """Stop the driver as Ctrl-C would, and end its agents. The next owner finds all their work.
 
+    Until the block ends, no one can claim the run.
+    """
     with run.lock("owner"):
         owner = _owner(run)
-        if not (token := owner.get("token")) or not _alive(token):
+        if is_driven(run):
+            _stop(run, owner)
+        elif not may_be_idle:
             raise NotFound(f"Nothing is working on {run.feature}, so there is nothing to cancel.")
-        if not owner.get("ours") or _pid(token) == os.getpid():
-            raise Refused(
-                f"{run.feature} is being worked on inside another program, such as Claude Code "
-                f"(process {_pid(token)}).\nStop it there, with Esc or by quitting. "
-                "All work is kept."
-            )
-        for ending in (signal.SIGINT, signal.SIGKILL):
-            with suppress(psutil.Error):
-                driver = psutil.Process(_pid(token))  # It signals no later holder of the id.
-                if _alive(token):
-                    driver.send_signal(ending)
-            deadline = time.monotonic() + _GRACE
-            while _alive(token) and time.monotonic() < deadline:
-                time.sleep(0.02)
-        if _alive(token):
-            raise Conflict(f"Process {_pid(token)} did not stop. End it yourself, as its user.")
-        orphans.settle(token)
+        if token := owner.get("token"):
+            orphans.settle(token)
         write_json(run.folder / "owner.json", owner | {"cancelled": True})
+        yield
+
+
+def _stop(run: Run, owner: dict[str, Any]) -> None:
+    import psutil
+
+    token = owner["token"]
+    if not owner.get("ours") or _pid(token) == os.getpid():
+        raise Refused(
+            f"{run.feature} is being worked on inside another program, such as Claude Code "
+            f"(process {_pid(token)}).\nStop it there, with Esc or by quitting. All work is kept."
+        )
+    for ending in (signal.SIGINT, signal.SIGKILL):
+        with suppress(psutil.Error):
+            driver = psutil.Process(_pid(token))  # It signals no later holder of the id.
+            if _alive(token):
+                driver.send_signal(ending)
+        deadline = time.monotonic() + _GRACE
+        while _alive(token) and time.monotonic() < deadline:
+            time.sleep(0.02)
+    if _alive(token):
+        raise Conflict(f"Process {_pid(token)} did not stop. End it yourself, as its user.")
 
 
 def was_cancelled(run: Run) -> bool:

@@ -32,7 +32,7 @@ class Trouble:
 
 @dataclass(frozen=True)
 class Question:
-    kind: Literal["manual", "blocked", "command"]
+    kind: Literal["manual", "blocked", "command", "upload"]
     text: str
     task: str | None = None  # None when an agent asked.
 

@@ -17,6 +17,7 @@ from flowplan.project.settings import load_settings
 
 CHANGED = "This has changed since it was shown, so nothing was answered. Look at it again."
 _LABELS = {"manual": "has a task for you", "blocked": "asks", "command": "wants to run"}
+_LABELS["upload"] = "needs leave to push"
 
 
 @dataclass

@@ -46,22 +46,24 @@ def abandon(one: Standing) -> dict[str, Any]:
     if not (one.exists or remembered.get("request") or remembered.get("writing")):
         raise NotFound(f"There is no feature {one.feature}. `flowplan status` lists them.")
     with ownership.owning(one.run):
-        workers.recall(one.run)
+        warning = workers.take_over(one.run)
         refs = closing.abandon(one.run) if one.exists else []
     if not one.exists:  # It stopped before its first document, so there is nothing to record.
         notes.update(one.run, request=None)
     notes.update(one.run, chain=False, writing=None, question=None, publishing=False)
     kept = "".join(f"\n  {ref}" for ref in refs if not ref.endswith(("/seen", "/base")))
     text = f"{one.feature} is abandoned." + (f" Its work is kept in:{kept}" if kept else "")
-    return {"feature": one.feature, "refs": refs, "message": text}
+    return {"feature": one.feature, "refs": refs, "message": f"{text}\n{warning}".rstrip()}
 
 
 def being_worked_on(project: Project, text: str | None) -> Standing:
-    """The feature named, or else the only one that has a driver."""
+    """The feature named, or else the only one that has a driver or workers."""
     if text:
         return proofs.named(project, text)
-    runs = (Run(project, path.parent.name) for path in project.state.glob("features/*/owner.json"))
-    names = sorted(run.feature for run in runs if ownership.is_driven(run))
+    runs = (Run(project, path.name) for path in project.state.glob("features/*/"))
+    names = sorted(
+        run.feature for run in runs if ownership.is_driven(run) or workers.are_at_work(run)
+    )
     if len(names) > 1:
         raise BadInput(f"Several are being worked on: {', '.join(names)}. Name one.")
     if not names:
@@ -71,13 +73,15 @@ def being_worked_on(project: Project, text: str | None) -> Standing:
 
 def cancel(one: Standing) -> dict[str, Any]:
     ownership.refuse_agents(one.project, "cancel a run")
-    ownership.cancel(one.run)
+    with ownership.cancelled(one.run, may_be_idle=workers.are_at_work(one.run)):
+        workers.recall(one.run)
     text = f"{one.feature} is stopped. All work is kept: the command that began it carries on."
     return {"feature": one.feature, "cancelled": True, "message": text}
 
 
 def undo(one: Standing) -> dict[str, Any]:
     with ownership.owning(one.run):
+        workers.take_over(one.run)
         changed = closing.undo(one.run)
     notes.update(one.run, chain=False, publishing=False)
     source = "work" if one.is_errand else "plan"

@@ -81,6 +81,7 @@ class Ladder(Driver):
             self.screen.say(executing.already_delivered(one))
             if ownership.was_killed(one.run) and not dry_run:
                 with ownership.owning(one.run):
+                    workers.take_over(one.run)
                     status.write_state(self.project)
         elif dry_run:
             self.result |= proposal.as_json()

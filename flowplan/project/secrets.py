@@ -71,10 +71,11 @@ _PLACEHOLDER = re.compile(
     re.IGNORECASE,
 )
 
-_LOGINS = (  # Variables that sign flowplan in, and that agents and checks inherit.
+_LOGINS = (  # Variables that sign flowplan in, most of which agents and checks inherit.
     *("GH_TOKEN", "GITHUB_TOKEN", "GH_ENTERPRISE_TOKEN", "GITHUB_ENTERPRISE_TOKEN"),
     *("AZURE_DEVOPS_EXT_PAT", "SYSTEM_ACCESSTOKEN"),
     *("ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN", "CLAUDE_CODE_OAUTH_TOKEN"),
+    *("TEMPORAL_API_KEY", "TEMPORAL_TLS_CLIENT_KEY_DATA", "TEMPORAL_CODEC_AUTH"),
 )
 _SHORT = 12
 _ENV_DEPTH = 2  # Reaches a monorepo's `apps/api/.env`.

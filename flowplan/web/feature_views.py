@@ -9,7 +9,7 @@ from markupsafe import Markup
 
 from flowplan.executor.state import FINAL
 from flowplan.executor.summary import rows_of
-from flowplan.ladder import asks, glance, status
+from flowplan.ladder import asks, glance, status, workers
 from flowplan.ladder.glance import Glance
 from flowplan.ladder.proofs import Standing
 from flowplan.project.errors import Exit, FlowError, NotFound

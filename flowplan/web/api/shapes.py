@@ -155,6 +155,8 @@ class Phase(TypedDict):
     checked: bool
     reason: NotRequired[str]
     question: NotRequired[str]
+    worker: NotRequired[str | None]
+    where: NotRequired[str]
 
 
 class Ask(TypedDict):
