@@ -194,6 +194,7 @@ def changed_settings(run: Run, settings: Settings) -> list[Difference]:
         for key, now in settings.flat().items()
         if trust.is_powerful(key) and (was := run.state.settings.get(key)) != now
         if key.startswith("commands.") or chosen.get(key, ...) != now
+        if now or key != "temporal_address"  # Coming home from workers needs no leave.
     ]
 
 
