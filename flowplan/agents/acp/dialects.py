@@ -30,7 +30,8 @@ _DIALECTS = {
     "gemini": Dialect(command_in_title=True),
 }
 # OpenCode's last matching rule wins. The stars make these new keys, so they follow the user's.
-_OPENCODE_ASKS = {"bash*": "ask", "edit*": "ask"}
+# Its sub-agents' requests never reach the client, and would wait for ever.
+_OPENCODE_ASKS = {"bash*": "ask", "edit*": "ask", "task*": "deny"}
 
 
 def dialect_of(agent_name: str) -> Dialect:
@@ -39,7 +40,7 @@ def dialect_of(agent_name: str) -> Dialect:
 
 def asking_environment() -> dict[str, str]:
     """Given to every agent, since none says who it is before it has started."""
-    agents = {name: {"permission": _OPENCODE_ASKS} for name in ("build", "general")}
+    agents = {"build": {"permission": _OPENCODE_ASKS}}  # Its rules beat the general ones.
     return {
         "OPENCODE_PERMISSION": _added("OPENCODE_PERMISSION", _OPENCODE_ASKS)
         or json.dumps(_OPENCODE_ASKS),

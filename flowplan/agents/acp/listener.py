@@ -39,6 +39,11 @@ class Listener:
     def is_stopped(self) -> bool:
         return bool(self.reply.held or self.reply.error)
 
+    @property
+    def is_over_budget(self) -> bool:
+        budget = self.request.budget_usd
+        return budget is not None and self.reply.cost_usd >= budget
+
     async def __call__(self, method: str, params: Any, is_notification: bool) -> Any:
         was_stopped, answer = self.is_stopped, None
         if method == "session/request_permission":
@@ -69,9 +74,8 @@ class Listener:
         # A lower total means that the agent started counting again.
         self.reply.cost_usd += total - self.spent if total >= self.spent else total
         self.spent = total
-        budget = self.request.budget_usd
-        at_work = not self.chunks  # Many agents report only with their last word.
-        if budget is not None and self.reply.cost_usd >= budget and at_work:
+        # Many agents report only with their last word, when there is nothing left to stop.
+        if self.is_over_budget and not self.chunks:
             self.reply.error = self.reply.error or LimitReached(BUDGET_SPENT)
 
     def _progress(self, update: ToolCallUpdate) -> None:

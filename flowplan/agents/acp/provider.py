@@ -136,6 +136,8 @@ class _Turn:
                 raise error
             if listener.refused.keys() <= told:
                 return
+            if listener.is_over_budget:
+                raise LimitReached(BUDGET_SPENT)
             told |= listener.refused.keys()
             prompt = _explanation(listener.refused)
 
