@@ -54,7 +54,7 @@ def begin(proposal: Proposal, options: Options) -> None:
         paperwork.clear_ticks(run, keep_finished=True)
     if run.state.in_place and "not_work" not in run.state.notices:
         # These stay the user's, whatever an agent does to .gitignore.
-        new, ignored = trees.untracked(run.repo)
+        new, ignored, _ = trees.status(run.repo)
         run.note("noticed", notices={"not_work": ignored + (new if run.state.commit else [])})
     run.note(
         "resumed",

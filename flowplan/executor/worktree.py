@@ -15,7 +15,7 @@ from flowplan.executor.furnishing.folders import is_same
 from flowplan.executor.installs import install_commands, installed_into, layer_of
 from flowplan.executor.run import Run
 from flowplan.executor.workplace import BYTECODE, BrokenByWork, SetUpFailed, Workplace
-from flowplan.git import commits, trees, worktrees
+from flowplan.git import checkout, commits, trees, worktrees
 from flowplan.git.repo import Answer, Repo, literal
 from flowplan.project.files import ignored_folder, read_json, write_json
 from flowplan.project.secrets import is_env_file
@@ -32,7 +32,8 @@ class Worktree(Workplace):
     with_installs = True  # Whether it gets the packages that the run's phases have installed.
     # What `git status` last said. In a large repository asking is slow, so the answer is kept
     # until a command or an agent has had the chance to write.
-    _seen: tuple[list[str], list[str]] | None = None
+    _seen: trees.Status | None = None
+    _staged: object = None  # The tree that this object last put in the index, and the file's stamp.
 
     @classmethod
     def create(cls, run: Run) -> "Worktree":
@@ -85,11 +86,23 @@ class Worktree(Workplace):
             worktrees.fill_submodules(self.repo, self.run.project.checkout)
 
     def restore(self, commit: str) -> None:
-        # Never `reset`: an agent may have put HEAD on one of the user's branches.
-        self.repo.run("checkout", "--quiet", "--force", "--detach", commit)
+        repo, tree = self.repo, self.run.repo.tree_of(commit)
         self._seen = None
+        is_staged = self._staged == self._stamp(tree) and not checkout.begun_in(self._git_folder)
+        # Never `reset`: an agent may have put HEAD on one of the user's branches.
+        if is_staged:
+            repo.run("update-ref", "--no-deref", "HEAD", commit)
+        if not is_staged or self._status().edited:
+            repo.run("checkout", "--quiet", "--force", "--detach", commit)
+            self._seen, self._staged = None, self._stamp(tree)
         self._delete(self._untracked()[0])
         self.root.mkdir(parents=True, exist_ok=True)
+
+    def _stamp(self, tree: str) -> tuple[object, ...]:
+        with contextlib.suppress(FileNotFoundError):
+            index = (self._git_folder / "index").stat()
+            return tree, index.st_ino, index.st_ctime_ns, index.st_size
+        return ()
 
     def refresh(self, commit: str) -> None:
         if self._set_up_due(commit) or layer_of(self.run).exists() or self._stale_env_files():
@@ -131,8 +144,7 @@ class Worktree(Workplace):
     def _furnish(self, commit: str) -> None:
         run = self.run
         layer = layer_of(run) if self.with_installs else self._git_folder / "no-installs"
-        if furnishing.furnish(run.project.checkout, self.top, run.state.ignored, layer):
-            self._seen = None
+        furnishing.furnish(run.project.checkout, self.top, run.state.ignored, layer)
         self._last_command.touch()
         if due := self._set_up_due(commit):
             self._set_up(due, commit)
@@ -195,10 +207,11 @@ class Worktree(Workplace):
             self._seen = None
 
     def _may_hold_bytecode(self) -> bool:
-        return not self._seen or any("__pycache__" in path for path in chain(*self._seen))
+        seen = self._seen
+        return not seen or any("__pycache__" in path for path in seen.new + seen.ignored)
 
-    def _status(self) -> tuple[list[str], list[str]]:
-        self._seen = self._seen or trees.untracked(self.repo)
+    def _status(self) -> trees.Status:
+        self._seen = self._seen or trees.status(self.repo)
         return self._seen
 
     def _untracked(self) -> list[list[str]]:
@@ -209,7 +222,8 @@ class Worktree(Workplace):
         def is_other(path: Path) -> bool:
             return path not in holders and given.isdisjoint((path, *path.parents))
 
-        return [[p for p in paths if is_other(Path(p))] for paths in self._status()]
+        new, ignored, _ = self._status()
+        return [[p for p in paths if is_other(Path(p))] for paths in (new, ignored)]
 
     def save(self, base: str) -> str:
         (self._git_folder / "index.lock").unlink(missing_ok=True)  # Left by a killed agent.
@@ -221,8 +235,9 @@ class Worktree(Workplace):
         for nested in (self.top / path for path in new if path.endswith("/")):
             if not Repo(nested).ask("rev-list", "--all", "-1"):
                 shutil.rmtree(nested / ".git", ignore_errors=True)
-        self._seen = None
-        return trees.stage(self.repo, base, self._not_work())
+        tree = trees.stage(self.repo, base, self._not_work())
+        self._seen, self._staged = None, self._stamp(tree)
+        return tree
 
     def peek(self, base: str) -> str | None:
         """The tree of the work so far, if the worktree is there. An agent in it notices nothing."""

@@ -70,8 +70,11 @@ def commit_paths(repo: Repo, paths: list[str], message: str) -> Answer:
 
 def under_way(repo: Repo) -> str | None:
     """An operation that the user has begun, and under which HEAD must not move."""
-    folder = repo.git_path("HEAD").parent
-    return next((name for mark, name in _OPERATIONS.items() if (folder / mark).exists()), None)
+    return begun_in(repo.git_path("HEAD").parent)
+
+
+def begun_in(git_folder: Path) -> str | None:
+    return next((name for mark, name in _OPERATIONS.items() if (git_folder / mark).exists()), None)
 
 
 def uncommitted(repo: Repo, *pathspecs: str) -> list[str]:

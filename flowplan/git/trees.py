@@ -29,6 +29,12 @@ class Entry(NamedTuple):
     blob: str
 
 
+class Status(NamedTuple):
+    new: list[str]  # File by file.
+    ignored: list[str]  # A folder is named only if a pattern fits it.
+    edited: bool  # Whether a tracked file or the index differs from HEAD.
+
+
 class Merge(NamedTuple):
     tree: str  # With markers in it, if there are conflicts.
     conflicts: list[str]
@@ -82,12 +88,11 @@ def reveal(repo: Repo, *, on_disk_only: bool) -> None:
         set_flag(repo, f"no-{flag}", paths)
 
 
-def untracked(repo: Repo) -> tuple[list[str], list[str]]:
-    """New files, one by one; and ignored paths, with a folder named only if a pattern fits it."""
+def status(repo: Repo) -> Status:
     options = ("--porcelain", "--no-renames", "--ignore-submodules", "-uall", "--ignored=matching")
     entries = repo.paths("status", *options)
     new, ignored = ([entry[3:] for entry in entries if entry[0] == sign] for sign in "?!")
-    return new, ignored
+    return Status(new, ignored, len(entries) > len(new) + len(ignored))
 
 
 def is_clean(repo: Repo) -> bool:

@@ -1,12 +1,17 @@
 """Making, resetting and removing worktrees, with their submodules."""
 
+import contextlib
 import os
 import shutil
+import subprocess
+import threading
 from pathlib import Path
 
 from flowplan.git.repo import Repo
 from flowplan.git.trees import SUBMODULE, reveal
 from flowplan.project.locks import locked
+
+_DISCARDED = ".flowplan-discarded-"
 
 
 def add(repo: Repo, path: Path, commit: str, lock: Path) -> None:
@@ -30,12 +35,28 @@ def _listing(repo: Repo, field: str) -> list[str]:
 
 def remove(repo: Repo, path: Path, lock: Path) -> None:
     """The caller has saved whatever matters in it."""
-    shutil.rmtree(path, ignore_errors=True)
+    _discard(path)
     with locked(lock):
         repo.attempt("worktree", "remove", "-f", "-f", str(path))
         # Claude Code puts each of its worktrees on a branch of its own.
         if path.name.startswith("agent-"):
             repo.attempt("branch", "-D", f"worktree-{path.name}")
+
+
+def _discard(path: Path) -> None:
+    """Deleting a large tree takes seconds, which no one need wait for."""
+    with contextlib.suppress(FileNotFoundError):
+        path.rename(path.with_name(f"{_DISCARDED}{os.urandom(4).hex()}"))
+    # Along with whatever an earlier deletion did not live to finish.
+    deleting = subprocess.Popen(
+        ["rm", "-rf", "--", *path.parent.glob(f"{_DISCARDED}*")],
+        stdin=subprocess.DEVNULL,
+        stdout=subprocess.DEVNULL,
+        stderr=subprocess.DEVNULL,
+        start_new_session=True,
+    )
+    (waiting := threading.Thread(target=deleting.wait, daemon=True)).start()
+    waiting.join(0.1)
 
 
 def is_worktree(path: Path) -> bool:

@@ -11,21 +11,20 @@ from flowplan.executor.furnishing.outer_venv import STAND_IN, active_venv
 from flowplan.project.files import ignored_folder
 
 
-def furnish(checkout: Path, worktree: Path, paths: list[str], layer: Path) -> bool:
-    """Give the worktree `paths` and the layer's installs, if any. Its own are left in place."""
+def furnish(checkout: Path, worktree: Path, paths: list[str], layer: Path) -> None:
+    """Give the worktree `paths` and the layer's installs. Its own installs are left in place."""
     checkout, worktree = checkout.resolve(), worktree.resolve()
     if worktree == checkout:
-        return False
+        return
     ignored_folder(worktree / OWN_FOLDER)
     installs = Layer(layer)
     sources = _sources(checkout, worktree, paths)
-    for path in (given := _free(worktree, {*sources, *installs.folders()})):
+    for path in _free(worktree, {*sources, *installs.folders()}):
         source = sources.get(path)
         if source is None or source.is_dir():
             Copy(checkout, worktree, path, source, installs).refresh()
         elif source.is_file() and not (is_built(source) and (worktree / path).exists()):
             _copy_file(source, worktree / path)
-    return bool(given)
 
 
 def undo_hand_edits(
