@@ -65,6 +65,7 @@ def test_a_plan_is_approved_and_watched_to_its_end(box, page):
     assert serious_faults(page) == []
 
 
+@pytest.mark.usefixtures("inline")
 def test_what_changed_after_it_was_shown_is_not_approved(box, client):
     box.plan(phase(1, "Add a", "test -f a"))
     box.agent("touch a")
@@ -78,6 +79,7 @@ def test_what_changed_after_it_was_shown_is_not_approved(box, client):
     assert box.turns() == [] and not (box.outside / "ran").exists()
 
 
+@pytest.mark.usefixtures("inline")
 def test_each_phase_is_answered_for_the_question_that_it_showed(box, project, client):
     box.plan(phase(1, "(manual) Sign the form"), phase(2, "Add b", "test -f b", needs="None"))
     box.agent('grep -q teal <<< "$PROMPT" && touch b || echo "BLOCKED: Which colour?"')
@@ -95,6 +97,7 @@ def test_each_phase_is_answered_for_the_question_that_it_showed(box, project, cl
     assert "1 file changed" in client.get("/features/demo/changes").text
 
 
+@pytest.mark.usefixtures("inline")
 def test_a_feature_is_started_sent_back_and_says_why_a_step_failed(box, project, client):
     box.agent("echo The model is asleep >&2; exit 1")
     start = {"request": "--yes $(touch x) now", "feature": "demo", "mode": "plan"}
@@ -147,6 +150,7 @@ def test_cancel_signals_no_program_but_flowplan(box, project, client):
             host.kill()
 
 
+@pytest.mark.usefixtures("inline")
 def test_findings_are_fixed_and_work_published_only_as_shown(box, project, client):
     box.git("init", "-q", "--bare", str(remote := box.outside / "remote.git"))
     box.git("remote", "add", "origin", str(remote))
@@ -170,7 +174,7 @@ def test_findings_are_fixed_and_work_published_only_as_shown(box, project, clien
     assert box.read("a") == "line\nline\n"
     seen = seen_on(client, "/features/demo/findings")
     assert client.post("/features/demo/dismiss", data={"seen": seen}).json()["message"]
-    assert "Findings (1)" in client.get("/features/demo").text
+    assert re.search(r"Findings <[^>]+>1<", client.get("/features/demo").text)
 
     publish = "/features/demo/confirm/publish"
     assert act(client, project, publish, seen=seen_on(client, publish), branch="mine") == 0
@@ -206,6 +210,9 @@ def test_a_document_that_may_not_be_served_is_quoted_nowhere(box, client, how):
         box.write(".gitignore", "flow/plans/\n")
     for address in ("/features", "/features/demo", "/features/demo/documents", "/inbox"):
         assert "Private" not in client.get(address).text
+    for address in ("/api/features", "/api/features/demo"):
+        assert "Private" not in client.get(address).text
+    assert "feature-demo" not in client.get("/features?q=private").text
 
 
 def test_bad_addresses_and_unreadable_plans_get_a_reason(box, client):

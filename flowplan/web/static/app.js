@@ -120,6 +120,16 @@ const workbench = (() => {
 
   const menu = document.getElementById("menu");
   menu.onclick = () => (menu.ariaExpanded = String(menu.ariaExpanded !== "true"));
+  menu.parentElement.onkeydown = ({ key }) => {
+    if (key !== "Escape" || menu.ariaExpanded !== "true") return;
+    menu.click();
+    menu.focus();
+  };
+
+  // On a phone the current tab may lie beyond the edge.
+  for (const tab of main.querySelectorAll(".tabs [aria-current]")) {
+    tab.parentElement.scrollLeft = tab.offsetLeft + tab.offsetWidth / 2 - innerWidth / 2;
+  }
 
   if (sessionStorage.message) toast(sessionStorage.message);
   sessionStorage.removeItem("message");

@@ -90,6 +90,15 @@
   });
   document.addEventListener("dragend", letGo);
 
+  // A phone shows one column at a time, and the tabs above say which.
+  function markColumn({ target }) {
+    if (target.id !== "columns") return;
+    const tabs = [...byId("jumps").children];
+    const at = Math.round((target.scrollLeft / (target.scrollWidth - target.clientWidth)) * (tabs.length - 1));
+    tabs.forEach((tab, index) => (tab.ariaCurrent = index === at ? "true" : null));
+  }
+  document.addEventListener("scroll", markColumn, { capture: true });
+
   on("click", "#add", () => byId("new-card").showModal());
   on("click", "[data-dismiss]", (button) => button.closest("dialog").close());
   on("submit", "#new-card form", async (form, event) => {
@@ -129,6 +138,15 @@
     if (event.key !== "Escape" || document.querySelector("dialog[open]")) return;
     const fields = [...document.querySelectorAll("#drawer :is(input, textarea)")];
     if (fields.every((field) => field.value === field.defaultValue)) byId("shut")?.click();
+  });
+  // The drawer covers the board, so Tab goes round it and never to something out of sight.
+  on("keydown", "#drawer", (drawer, event) => {
+    if (event.key !== "Tab") return;
+    const stops = [...drawer.querySelectorAll("a, button, input:not([type=hidden]), select, textarea")];
+    if (event.shiftKey) stops.reverse();
+    if (event.target !== stops.at(-1) && !(event.shiftKey && event.target === drawer)) return;
+    event.preventDefault();
+    stops[0].focus();
   });
   byId("drawer")?.focus();
 

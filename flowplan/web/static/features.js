@@ -19,7 +19,7 @@
 
   // Something more pressing must not close the item that is being answered.
   document.addEventListener("input", ({ target }) => {
-    const head = target.closest(".fold")?.querySelector(".fold-head");
+    const head = target.closest(".fold")?.querySelector(".opens");
     if (head) history.replaceState(null, "", head.href);
   });
 
