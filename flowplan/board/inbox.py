@@ -3,12 +3,14 @@
 from contextlib import suppress
 from typing import NamedTuple
 
-from flowplan.board import card_plans, deck_states, overview, todo
+from flowplan.board import card_plans, claims, decisions, deck_states, overview, todo
 from flowplan.board.card import FEATURE, Card, rank
+from flowplan.board.draft import Draft
 from flowplan.board.overview import Overview
 from flowplan.board.store import Store
+from flowplan.documents.features import fingerprint
 from flowplan.ladder import answering, glance
-from flowplan.project.errors import BadInput
+from flowplan.project.errors import BadInput, Conflict
 from flowplan.project.layout import Project
 
 _SAYS = {"decision": "A decision to make", "human": "Items for you", "review": "Work to review"}
@@ -38,6 +40,23 @@ def items(project: Project) -> list[Item]:
     asking = {line.feature for line in lines if line.state == "asks"}
     found += [item for item in _cards(project) if item.run not in asking]
     return sorted(found, key=lambda item: _ORDER.index(item.kind))
+
+
+def digest(card: Card) -> str:
+    """Names what a person is shown of a card that waits for their verdict."""
+    return fingerprint(repr((card.title, card.body, card.progress, card.links)))
+
+
+def judge(board: Draft, which: str, seen: str, yes: bool, words: str) -> None:
+    """Answer a decision or a review, unless the card has changed since it was shown."""
+    if digest(card := board.find(which)) != seen:
+        raise Conflict(answering.CHANGED)
+    if card.kind == "decision":
+        decisions.decide(board, card.id, yes, words)
+    elif yes:
+        claims.close(board, card.id, words.strip() or "Reviewed and accepted.")
+    else:
+        claims.reopen(board, card.id, words)
 
 
 def _cards(project: Project) -> list[Item]:

@@ -141,6 +141,7 @@ def at(one: Standing) -> Glance | None:
     try:
         state, says = _state(one, remembered, driven)
         stage, lowest = one.due, one.next
+        stage = "create-plan" if state == "failed" and one.plan_fault else stage
         if unfinished:
             run = one.run.state
             title, phases = run.plan.title, (sum(map(run.finished, run.phases)), len(run.phases))

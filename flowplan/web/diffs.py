@@ -76,6 +76,9 @@ def between(
         if hidden.isdisjoint((one.path, one.old_path))
     ]
     withheld = len(found) - len(files)
+    files.sort(
+        key=lambda file: file.path.startswith("flow/")
+    )  # The paperwork comes after the code.
     if below:
         folders = tuple(f"{path}/" for path in below)
         files = [f for f in files if any(f"{p}/".startswith(folders) for p in (f.path, f.old_path))]

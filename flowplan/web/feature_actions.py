@@ -4,15 +4,20 @@ None of them passes --yes. An approval quotes the digest of what was shown, and 
 acts on it compares that with what it is about to do.
 """
 
+import time
+
 from flowplan.executor import ownership
+from flowplan.executor.run import Run
 from flowplan.git.shown import Shown
 from flowplan.ladder import answering, asks, executing, notes, proofs, stages
 from flowplan.ladder.proofs import Standing
 from flowplan.project.errors import BadInput, Conflict, NotFound, Refused
 from flowplan.project.layout import Project
+from flowplan.shell.history import History
 from flowplan.web.launching import launch
 
 MODES = {"discovery": "discovery-plan", "plan": "create-plan", "auto": "auto"}
+_STARTING = 15  # Seconds.
 _LONGEST_TEXT = 20_000  # Characters. It travels as an argument, and systems limit those.
 
 
@@ -111,6 +116,13 @@ def _answer(project: Project, verb: str, feature: str, seen: str, **options: str
 
 
 def cancel(project: Project, feature: str) -> str:
+    # A command that was only just launched has yet to take the feature on.
+    history, run = History(project), Run(project, feature)
+    deadline = time.monotonic() + _STARTING
+    while time.monotonic() < deadline and history.find(1, status="running", feature=feature):
+        if ownership.is_driven(run):
+            break
+        time.sleep(0.05)
     return str(executing.cancel(find(project, feature))["message"])
 
 

@@ -96,7 +96,9 @@ def phase_graph(phases: Sequence[dict[str, Any]], link: str = "") -> graphs.Grap
         count = len(phase["tasks"])
         size = f"{count} {'check' if key == FINAL else 'task'}{'s' * (count != 1)}"
         detail = " · ".join(filter(None, [state, phase.get("model") or size]))
-        nodes.append(graphs.Node(key, name, detail, state, link and f"{link}{quote(key)}#phases"))
+        nodes.append(
+            graphs.Node(key, name, detail, state, link and f"{link}{quote(key)}#phase-{quote(key)}")
+        )
     edges = [(before, phase["id"]) for phase in phases for before in phase["needs"]]
     return graphs.layout(nodes, edges) if len(nodes) > 1 else None
 

@@ -1,9 +1,9 @@
 """How a plain function becomes a page or an action, and an error an answer."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from http import HTTPStatus
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 from starlette.concurrency import run_in_threadpool
 from starlette.datastructures import FormData, QueryParams
@@ -16,6 +16,8 @@ from flowplan.project.layout import Project
 from flowplan.project.secrets import mask
 from flowplan.project.surprises import explained
 from flowplan.web import rendering
+
+T = TypeVar("T")
 
 # 401 is the token's, and 5xx a fault of ours, so the other failures are a state of the project.
 STATUS = dict.fromkeys(Exit, 409) | {Exit.BAD_INPUT: 400, Exit.NOT_FOUND: 404, Exit.REFUSED: 403}
@@ -53,6 +55,15 @@ class Visit:
         if not (text.isdecimal() and len(text) < 10):
             raise BadInput(f"{name} must be a whole number. Check the address.")
         return int(text)
+
+    @property
+    def page(self) -> int:
+        return max(1, self.number("page", 1))
+
+    def paged(self, rows: Sequence[T], size: int) -> tuple[Sequence[T], int, bool]:
+        """The rows of the page that is asked for, its number, and whether more follow."""
+        end = self.page * size
+        return rows[end - size : end], self.page, len(rows) > end
 
     def show(self, template: str, /, **values: object) -> HTMLResponse:
         known = {"request": self.request, "project": self.project, "position": self._position}

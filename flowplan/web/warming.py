@@ -6,13 +6,15 @@ from flowplan.board import inbox
 from flowplan.executor import workspaces
 from flowplan.project.layout import Project
 from flowplan.web import rendering
+from flowplan.web.pages.workspaces import PAGE, totals
 
 
 def everything(project: Project) -> None:
     board(project)
-    with suppress(Exception):
-        workspaces.runs_with_work(project)
     rendering.compile_all()
+    with suppress(Exception):
+        for one in workspaces.of(project, workspaces.runs_with_work(project))[:PAGE]:
+            totals(one)
 
 
 def board(project: Project) -> None:

@@ -48,10 +48,7 @@ def get_card(project: Project, id: Id) -> shapes.WholeCard:
     return cast(shapes.WholeCard, views.details(store, board, card.id) | {"state": state})
 
 
-@api.post(
-    "/cards/{id:path}/human-done",
-    *_CARD_FAILS,
-)
+@api.post("/cards/{id:path}/human-done", *_CARD_FAILS)
 def human_done(project: Project, id: Id) -> shapes.WholeCard:
     """Tick the card's HUMAN items, and close it if it is in Review.
 

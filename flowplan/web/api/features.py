@@ -1,16 +1,12 @@
 """Features on the ladder. A run of the board is reached here too, as `card.ID` or `cards.turn`."""
 
-import time
 from typing import Annotated, Literal, cast
 
 from pydantic import Field
 
-from flowplan.executor import ownership
-from flowplan.executor.run import Run
 from flowplan.ladder import asks, glance, status
 from flowplan.project.errors import Exit
 from flowplan.project.layout import Project
-from flowplan.shell.history import History
 from flowplan.web import feature_actions
 from flowplan.web.api import shapes
 from flowplan.web.api.operations import Limit, Name, Offset, Resource, Text, page
@@ -21,7 +17,6 @@ Seen = Annotated[Name, Field(description="From the feature's `asks`: what you we
 Slug = Annotated[str, Field(pattern=r"^([^\W_][\w-]*)?$", max_length=100)]
 Phase = Annotated[Text, Field(description="That ask's `phase`, if it has one.")]
 _FAILS = (Exit.NOT_FOUND, Exit.REFUSED, Exit.CONFLICT)
-_STARTING = 15  # Seconds.
 
 
 @api.get("/features")
@@ -95,11 +90,4 @@ def resume_feature(project: Project, feature: Name) -> shapes.Launched:
 @api.post("/features/{feature}/cancel", *_FAILS)
 def cancel_feature(project: Project, feature: Name) -> shapes.Cancelled:
     """Stop the command that works on it. Its work is kept."""
-    # A command that was only just launched has yet to take the feature on.
-    history, run = History(project), Run(project, feature)
-    deadline = time.monotonic() + _STARTING
-    while time.monotonic() < deadline and history.find(1, status="running", feature=feature):
-        if ownership.is_driven(run):
-            break
-        time.sleep(0.05)
     return {"feature": feature, "message": feature_actions.cancel(project, feature)}

@@ -17,9 +17,7 @@ class Feed:
     """Only the event loop's thread may publish or follow."""
 
     def __init__(self) -> None:
-        self._server = os.urandom(
-            4
-        ).hex()  # So that an earlier server's ids are not taken for ours.
+        self._server = os.urandom(4).hex()  # So that an earlier server's ids are not ours.
         self._last = 0
         self._kept: deque[tuple[int, str, str]] = deque(maxlen=KEPT)
         self._news = asyncio.Event()

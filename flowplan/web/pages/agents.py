@@ -41,14 +41,14 @@ def _spend(visit: Visit) -> Response:
         lambda: visit.project, by=[asked["by"]], since=asked["since"], feature=asked["feature"]
     )
     found = report["rows"][:: -1 if report["by"][0] in ("day", "month") else 1]
-    page = max(1, visit.number("page", 1))
+    shown, page, has_more = visit.paged(found, ROWS)
     return visit.show(
         "agents/spend.html",
         asked=asked,
         report=report,
-        rows=found[(page - 1) * ROWS : page * ROWS],
+        rows=shown,
         dearest=max((row["usd"] or 0 for row in found), default=0),
         page=page,
-        has_more=len(found) > page * ROWS,
+        has_more=has_more,
         words=cost_text,
     )

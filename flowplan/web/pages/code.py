@@ -57,7 +57,7 @@ def _file(visit: Visit, shown: Shown, path: str, found: browsing.Content) -> Res
 
 @section.page("/history")
 def history(visit: Visit) -> Response:
-    project, path, page = visit.project, _narrowed(visit), max(1, visit.number("page", 1))
+    project, path, page = visit.project, _narrowed(visit), visit.page
     scope = path or ("." if project.prefix.parts else "")
     found = log.commits(Repo(project.root), scope, (page - 1) * _COMMITS, _COMMITS + 1)
     masker = Masker(project)

@@ -44,8 +44,7 @@ def listing(visit: Visit) -> Response:
     }
     if (group := visit.query.get("show", "")) not in groups:
         raise BadInput("show must be flight, waiting or ended. Check the address.")
-    page = max(1, visit.number("page", 1))
-    rows = groups[group][(page - 1) * PER_PAGE : page * PER_PAGE]
+    rows, page, has_more = visit.paged(groups[group], PER_PAGE)
     masker = Masker(project)
     return visit.show(
         "features/list.html",
@@ -53,7 +52,7 @@ def listing(visit: Visit) -> Response:
         counts={name: len(found) for name, found in groups.items()},
         group=group,
         page=page,
-        has_more=len(groups[group]) > page * PER_PAGE,
+        has_more=has_more,
         nothing_yet=not everything,
         autopilot=_autopilot(visit),
     )

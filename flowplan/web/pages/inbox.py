@@ -4,13 +4,10 @@ from typing import Any
 
 from starlette.responses import PlainTextResponse, Response
 
-from flowplan.board import checklists, claims, decisions, inbox, overview, todo, views
-from flowplan.board.card import Card
-from flowplan.board.draft import Draft
+from flowplan.board import checklists, inbox, overview, todo, views
 from flowplan.board.store import Store
-from flowplan.documents.features import fingerprint
 from flowplan.ladder import answering
-from flowplan.project.errors import BadInput, Conflict, FlowError, Refused
+from flowplan.project.errors import BadInput, FlowError, Refused
 from flowplan.project.secrets import Masker
 from flowplan.web import feature_actions, feature_views
 from flowplan.web.routing import Done, Section, Visit
@@ -27,9 +24,9 @@ def count(visit: Visit) -> Response:
 
 @section.page("/inbox")
 def listing(visit: Visit) -> Response:
-    project, page = visit.project, max(1, visit.number("page", 1))
+    project = visit.project
     everything, masker = inbox.items(project), Masker(project)
-    rows = everything[(page - 1) * PER_PAGE : page * PER_PAGE]
+    rows, page, has_more = visit.paged(everything, PER_PAGE)
     asked = (row for row in rows if f"{row.source}:{row.name}" == visit.query.get("open"))
     opened = next(asked, rows[0] if rows else None)
     try:
@@ -43,7 +40,7 @@ def listing(visit: Visit) -> Response:
         details=details,
         total=len(everything),
         page=page,
-        has_more=len(everything) > page * PER_PAGE,
+        has_more=has_more,
     )
 
 
@@ -64,12 +61,8 @@ def _details(visit: Visit, item: inbox.Item, masker: Masker) -> dict[str, Any]:
         "text": masker.mask(text),
         "asked": [(one.key, masker.mask(one.text)) for one in parsed.open(todo.HUMAN)],
         "mine": store.actor.is_named(card.author),
-        "seen": _digest(card),
+        "seen": inbox.digest(card),
     }
-
-
-def _digest(card: Card) -> str:
-    return fingerprint(repr((card.title, card.body, card.progress, card.links)))
 
 
 @section.action("/inbox/settings")
@@ -82,19 +75,8 @@ def confirm_settings(visit: Visit) -> Done:
 def give_verdict(visit: Visit) -> Done:
     if (verdict := visit.field("verdict")) not in ("approve", "reject"):
         raise BadInput("The verdict must be approve or reject.")
-    which, yes, words = visit.field("card"), verdict == "approve", visit.field("message")
-
-    def judge(board: Draft) -> None:
-        if _digest(card := board.find(which)) != visit.field("seen"):
-            raise Conflict(answering.CHANGED)
-        if card.kind == "decision":
-            decisions.decide(board, card.id, yes, words)
-        elif yes:
-            claims.close(board, card.id, words.strip() or "Reviewed and accepted.")
-        else:
-            claims.reopen(board, card.id, words)
-
-    Store(visit.project).write(judge)
+    which, seen, words = map(visit.field, ("card", "seen", "message"))
+    Store(visit.project).write(inbox.judge, which, seen, yes := verdict == "approve", words)
     return Done("Approved." if yes else "Sent back.")
 
 

@@ -1,6 +1,7 @@
 """What is written down about the project: module notes, and every other page of flow/."""
 
 import re
+from collections.abc import Sequence
 from pathlib import Path
 
 from starlette.responses import Response
@@ -43,20 +44,20 @@ def shelves(visit: Visit) -> Response:
     first = next((name for name in _SHELVES if held[name]), "modules")
     if (shelf := visit.query.get("shelf", first)) not in held:
         raise NotFound("There is no such shelf. Pick one of the tabs under Knowledge.")
-    rows: list[notes.ModuleNote] | list[Page]
+    rows: Sequence[notes.ModuleNote | Page]
     if shelf == "modules":
         rows = _modules(shown, seen)
     else:
         rows = sorted(held[shelf], key=lambda one: one.date, reverse=True)
-    page, masker = max(1, visit.number("page", 1)), Masker(project)
+    (listed, page, more), masker = visit.paged(rows, _ROWS), Masker(project)
     return visit.show(
         "knowledge/all.html",
         shelf=shelf,
         counts={name: len(found) for name, found in held.items()},
         everything=rows,
-        rows=rows[(page - 1) * _ROWS : page * _ROWS],
+        rows=listed,
         page=page,
-        more=len(rows) > page * _ROWS,
+        more=more,
         withheld=len(pages) - len(seen),
         mask=masker.mask,
         gist=lambda path: _gist(masker.mask(pages[path].text)) if path in seen else "",

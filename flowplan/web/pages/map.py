@@ -119,9 +119,8 @@ def _states(code: CodeMap) -> dict[str, str]:
 
 
 def _paged(visit: Visit, rows: list[Report]) -> Report:
-    page = max(1, visit.number("page", 1))
-    start, end = (page - 1) * _ROWS, page * _ROWS
-    return {"rows": rows[start:end], "total": len(rows), "page": page, "more": len(rows) > end}
+    shown, page, more = visit.paged(rows, _ROWS)
+    return {"rows": shown, "total": len(rows), "page": page, "more": more}
 
 
 def _counted(count: int, noun: str) -> str:

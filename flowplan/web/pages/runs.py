@@ -21,7 +21,7 @@ _REDRAWN = re.compile(r"^.*\r(?=[^\r\n])", re.MULTILINE)  # A progress bar's ear
 @section.page("/runs")
 def runs(visit: Visit) -> Response:
     filters = {name: text for name in history.FILTERS if (text := visit.query.get(name))}
-    page = max(1, visit.number("page", 1))
+    page = visit.page
     found = History(visit.project).find(page * ROWS + 1, **filters)[(page - 1) * ROWS :]
     return visit.show(
         "runs/all.html",

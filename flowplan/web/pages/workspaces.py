@@ -19,9 +19,9 @@ PAGE = 25
 
 @section.page("/workspaces")
 def everything(visit: Visit) -> Response:
-    project, page = visit.project, max(1, visit.number("page", 1))
+    project = visit.project
     runs = workspaces.runs_with_work(project)
-    found = workspaces.of(project, runs)
+    found, page, has_more = visit.paged(workspaces.of(project, runs), PAGE)
     return visit.show(
         "workspaces/all.html",
         conflicts=[
@@ -30,12 +30,9 @@ def everything(visit: Visit) -> Response:
             if not history[-1].ending
             for one in conflicts.waiting(run)
         ],
-        rows=[
-            (one, _query(one), _totals(project, one.base, one.work()))
-            for one in found[(page - 1) * PAGE : page * PAGE]
-        ],
+        rows=[(one, _query(one), totals(one)) for one in found],
         page=page,
-        has_more=len(found) > page * PAGE,
+        has_more=has_more,
         place=_place,
     )
 
@@ -58,6 +55,11 @@ def _place(one: Workspace) -> str:
 
 def _query(one: Workspace) -> str:
     return urlencode([("phase", one.phase) if one.phase else (one.kind, _place(one))])
+
+
+def totals(one: Workspace) -> tuple[int, int, int] | None:
+    """Files, lines added and lines removed."""
+    return _totals(one.run.project, one.base, one.work())
 
 
 @lru_cache(maxsize=256)
