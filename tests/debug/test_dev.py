@@ -65,6 +65,9 @@ def test_which_command_starts_the_app(box, project, monkeypatch):
 
     monkeypatch.chdir(box.root)
     assert found() == []
+    box.write("package.json", '{"scripts":\n{"dev": vite}}')
+    with pytest.raises(BadInput, match="package.json:2: "):
+        found()
     box.write("package.json", json.dumps({"scripts": {"start": "node .", "dev": "vite"}}))
     box.write("pnpm-lock.yaml", "")
     assert found() == ["pnpm run dev"]

@@ -236,3 +236,9 @@ def test_the_command_shows_both_and_fences_cards(box, shop):
     assert said.index("Untrusted text") < said.index("#1 (todo) Parse config faster")
     [first, *_] = box.json("search", "--related", "Count the calls")["related"]
     assert first["definitions"] == [{"name": "count_calls", "kind": "function", "line": 1}]
+
+
+def test_a_long_file_is_marked_in_pieces_and_keeps_its_line_numbers(box, project):
+    box.write("long.txt", "some filler\n" * 20_000 + "a rare filler\n" + "other words\n" * 9)
+    (hit,) = search(project, "rare filler", by="text")["text"]
+    assert (hit["matching_lines"], hit["lines"][0]["line"]) == (20_001, 20_001)

@@ -3,6 +3,7 @@ import socket
 import httpx2
 import psutil
 import pytest
+from starlette.testclient import TestClient
 
 from flowplan.web.markdown import markdown
 from tests.support.sandbox import phase
@@ -97,3 +98,11 @@ def test_agents_and_checks_do_not_inherit_the_token(box):
     box.agent('echo "[$FLOWPLAN_API_TOKEN]" > a')
     box.run("execute-plan", "--yes")
     assert box.read("a") == "[]\n"
+
+
+def test_a_fault_of_ours_has_the_headers_and_the_cookie(client, monkeypatch):
+    monkeypatch.setattr("flowplan.ladder.glance.everything", lambda _: 1 / 0)
+    visitor = TestClient(client.app, base_url=str(client.base_url), raise_server_exceptions=False)
+    response = visitor.get(f"/features?token={TOKEN}")
+    assert response.status_code == 500
+    assert {"content-security-policy", "set-cookie"} <= set(response.headers)

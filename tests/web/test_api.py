@@ -1,8 +1,10 @@
+from types import SimpleNamespace
+
 import pytest
 
 from flowplan.board import claims, editing
 from flowplan.board.store import Store
-from tests.support.sandbox import Sandbox, phase, wait_until
+from tests.support.sandbox import Sandbox, phase, plan_text, wait_until
 from tests.web.conftest import TOKEN
 
 
@@ -22,6 +24,7 @@ def ended(client, response):
     return wait_until(lambda: (run := get(client, path))["status"] != "running" and run)
 
 
+@pytest.mark.usefixtures("inline")
 def test_cards_have_states_and_come_in_pages(box, project, client):
     card(box, "idle", "- [ ] a", "- [ ] b")
     card(box, "bot/done", "- [x] a")
@@ -93,6 +96,7 @@ def test_a_play_runs_once_and_can_be_cancelled(box, client):
     assert client.post("/api/run/-a/cancel").status_code == 409
 
 
+@pytest.mark.usefixtures("inline")
 def test_a_plan_is_approved_only_as_it_was_shown(box, client):
     box.agent("touch a")
     box.plan(phase(1, "Add a", "true"))
@@ -108,6 +112,7 @@ def test_a_plan_is_approved_only_as_it_was_shown(box, client):
     assert get(client, "runs?source=check")["runs"] == box.json("logs", "--source", "check")["runs"]
 
 
+@pytest.mark.usefixtures("inline")
 def test_sync_fetches_the_board_and_leaves_the_checkout(box, client, tmp_path):
     box.git("init", "-q", "--bare", remote := str(tmp_path / "remote"))
     box.git("remote", "add", "origin", remote)
@@ -143,14 +148,15 @@ def test_bad_requests_get_an_error_and_a_code(client, method, path, body, status
     assert said in response.json()["error"]
 
 
-def test_generated_requests_get_the_answers_that_are_described(box, served):
-    box.agent("exit 1")
+def test_generated_requests_get_the_answers_that_are_described(box, listening, monkeypatch):
+    # What is launched answers no request, so it need not run.
+    monkeypatch.setattr("flowplan.web.launching.run_command", lambda *_: SimpleNamespace(code=1))
     card(box, "a", "- [x] a", "- [ ] b")
     box.plan(phase(1, "Add a", "true"))
     checks = "not_a_server_error,status_code_conformance,response_schema_conformance"
     done = box.shell(
         [
-            *("schemathesis", "run", f"{served}/api/openapi.json", "--checks", checks),
+            *("schemathesis", "run", f"{listening}/api/openapi.json", "--checks", checks),
             *("--header", f"Authorization: Bearer {TOKEN}", "--exclude-path", "/events"),
             *("--phases", "fuzzing", "--seed", "1", "--max-examples", "3"),
             *("--suppress-health-check", "all"),
@@ -158,3 +164,12 @@ def test_generated_requests_get_the_answers_that_are_described(box, served):
         cwd=box.outside,
     )
     assert done.returncode == 0, done.stdout
+
+
+@pytest.mark.usefixtures("inline")
+def test_the_next_stage_of_a_plan_without_a_discovery_is_that_of_status(box, client):
+    box.write("flow/plans/plan_demo_v1.md", plan_text(phase(1, "Add a", "test -f a")))
+    box.agent("touch a")
+    box.run("execute-plan", "demo", "--yes")
+    (listed,), (told,) = get(client, "features")["features"], box.json("status")["features"]
+    assert told.items() <= listed.items()

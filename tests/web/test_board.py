@@ -116,6 +116,7 @@ def test_an_edit_writes_only_what_was_retyped_and_never_over_anothers(client, po
     assert "changed while you edited" in post("edit", 409, card="1", body="Mine", **seen)
 
 
+@pytest.mark.usefixtures("inline")
 def test_a_files_card_is_ticked_in_place_and_played_only_as_it_was_read(box, client, post, store):
     box.agent("touch a")
     box.write(".flowdeck/pay/TODO.md", TODO + "- [ ] Log it\n")
@@ -130,6 +131,9 @@ def test_a_files_card_is_ticked_in_place_and_played_only_as_it_was_read(box, cli
     )
     assert box.read(".flowdeck/pay/TODO.md") == TODO + "- [x] Log it\n"
     assert "has changed" in post("play", 409, card="pay", approved=stale)
+    # The command itself refuses too, so an edit just after the click is not approved.
+    assert "changed since" in box.run("board", "play", "pay", "--seen", stale, "--yes", code=6)
+    assert box.turns() == []
     post("play", card="pay", approved=approved())
     (run,) = History(store.project).find(source="web")
     wait_until(lambda: History(store.project).get(run.id).status != "running")

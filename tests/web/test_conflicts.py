@@ -18,7 +18,7 @@ CHECK = 'cat shared > "$OUTSIDE/checked"; grep -q agent shared'
 
 
 @pytest.fixture
-def launched(monkeypatch):
+def launched(inline, monkeypatch):
     """The tests run the command themselves, so as to look at things before it."""
     words = []
     monkeypatch.setattr(pages, "launch", lambda _, typed, **__: words.append(typed))

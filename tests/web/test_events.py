@@ -1,4 +1,3 @@
-import asyncio
 import json
 import os
 import queue
@@ -10,6 +9,7 @@ from unittest import mock
 
 import httpx2
 import pytest
+from anyio.from_thread import start_blocking_portal
 
 from flowplan.board import editing
 from flowplan.board.store import Store
@@ -28,7 +28,8 @@ def taken(events, after, count, names=("one", "two")):
         stream = events.follow(after, names)
         return [await anext(stream) for _ in range(count)]
 
-    return asyncio.run(take())
+    with start_blocking_portal() as portal:
+        return portal.call(take)
 
 
 def test_a_stream_replays_what_came_after_its_id():

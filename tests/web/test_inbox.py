@@ -46,3 +46,17 @@ def test_pulled_settings_are_confirmed_only_as_shown(box, tmp_path, client):
     assert client.post("/inbox/settings", data=stale).status_code == 409
     assert client.post("/inbox/settings", data=form_on(client)).is_success
     assert client.get("/inbox/count").text == ""
+
+
+def test_a_card_that_links_to_an_ignored_file_is_quoted_nowhere(box, client):
+    box.write(".gitignore", "notes.md\n")
+    text = "---\ndepends: Private\n---\n# Private\n## HUMAN\n- [ ] Private\n"
+    (box.root / ".flowdeck/link").mkdir(parents=True)
+    (box.root / ".flowdeck/link/TODO.md").symlink_to(box.write(".flowdeck/notes.md", text))
+    assert "is a link" in client.get("/inbox").text
+    for address in ("/inbox", "/board?card=link", "/search?q=priv", "/api/cards", "/api/deck"):
+        assert "Private" not in client.get(address).text.replace("</mark>", ""), address
+    assert "Private" not in client.post("/api/deck/sync").text
+    assert client.post("/api/run", json={"card_id": "link"}).status_code == 403
+    assert client.post("/api/cards/link/human-done").status_code == 403
+    assert box.read(".flowdeck/notes.md") == text
