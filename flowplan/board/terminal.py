@@ -62,6 +62,8 @@ class Table(Ladder):
         elif not offer.approved:
             self._approval(proposal)
             job.skip = proposal.skip
+        elif proposal.to_send is not None:  # No approval has said so.
+            self.screen.say(f"For workers, HEAD and the work are pushed to {settings.remote}.")
         self.require_agents(settings)
         workers.make_way(proposal)
         jobs.begin(self.project, job, proposal)

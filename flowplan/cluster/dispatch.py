@@ -5,7 +5,7 @@ import threading
 from functools import cache, cached_property
 from typing import Any
 
-from flowplan.cluster import parcels
+from flowplan.cluster import connection, parcels
 from flowplan.cluster.jobs import Jobs
 from flowplan.cluster.parcels import Job, Report
 from flowplan.cluster.shipping import Shipping, ref_of
@@ -24,20 +24,20 @@ def cluster_for(project: Project, settings: Settings) -> Cluster:
     shipping = Shipping(project, settings.remote)
     parts = (settings.temporal_queue or f"flowplan/{shipping.name}", *project.prefix.parts)
     queue = f"{'/'.join(parts)}@{parcels.dialect()}"
-    return Cluster(str(settings.temporal_address), queue, settings.remote)
+    namespace = connection.temporals_settings().get("namespace", "default")
+    return Cluster(str(settings.temporal_address), queue, settings.remote, namespace)
 
 
 def require_ready(project: Project, settings: Settings) -> None:
     if not settings.thread_worktrees:
         raise BadInput("Workers cannot work in your checkout. Set thread_worktrees=true.")
-    cluster = cluster_for(project, settings)
-    jobs_at(cluster.address, cluster.queue).require_worker()
+    jobs_at(cluster_for(project, settings)).require_worker()
 
 
 class Dispatch:
     def __init__(self, run: Run, cluster: Cluster) -> None:
         self.run, self.cluster = run, cluster
-        self.jobs = jobs_at(cluster.address, cluster.queue)
+        self.jobs = jobs_at(cluster)
         self.shipping = Shipping(run.project, cluster.remote)
         self._sending, self._taking = threading.Lock(), threading.Lock()
         self.closed = threading.Event()  # The process is ending, and must send nothing more.

@@ -24,23 +24,24 @@ from temporalio.service import RPCError, RPCStatusCode
 from flowplan.cluster import connection
 from flowplan.cluster.parcels import Job, Report
 from flowplan.cluster.workflows import ATTEMPTS, PhaseWorkflow, RollCall
+from flowplan.executor.state import Cluster
 from flowplan.project.errors import FlowError, ServiceDown
 
 T = TypeVar("T")
 Handle = WorkflowHandle[Any, Report]
 PATIENCE = 60  # Seconds that a run under way bears with no server, or no worker.
-_ROLL_CALL = 8
+_ROLL_CALL = 12  # After an outage, a worker may wait ten seconds before it asks again.
 _TO_STOP = 15  # For a cancelled worker to save and report.
 _LOOK = 1
 
 
 class Jobs:
-    def __init__(self, address: str, queue: str) -> None:
-        self.address, self.queue = address, queue
+    def __init__(self, cluster: Cluster) -> None:
+        self.address, self.queue = cluster.address, cluster.queue
         self._loop = asyncio.new_event_loop()
         threading.Thread(target=self._loop.run_forever, daemon=True).start()
         identity = f"flowplan@{socket.gethostname()}"
-        self._client = self._wait(connection.connect(address, identity))
+        self._client = self._wait(connection.connect(cluster, identity))
         self._heard = float("-inf")  # When a worker was last known to be alive.
         self._missed = float("-inf")  # When a roll call last went unanswered.
         self._calling = asyncio.Lock()

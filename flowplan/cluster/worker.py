@@ -22,6 +22,7 @@ from flowplan.cluster.parcels import Job, Report
 from flowplan.cluster.shipping import Shipping
 from flowplan.cluster.slots import Slot, clear_all
 from flowplan.cluster.workflows import ACTIVITY, PhaseWorkflow, RollCall
+from flowplan.executor.state import Cluster
 from flowplan.project.errors import BadInput, ServiceDown
 from flowplan.project.layout import Project
 from flowplan.project.locks import locked_or_refused
@@ -44,7 +45,7 @@ def serve(project: Project, name: str | None, slots: int, say: Callable[[str], N
     taken = "This clone has a worker already. Use another clone, or give that one more --slots."
     with locked_or_refused(project.state / "worker" / "lock", taken):
         clear_all(project)
-        asyncio.run(hands.serve(cluster.address, cluster.queue))
+        asyncio.run(hands.serve(cluster))
         clear_all(project)
 
 
@@ -56,8 +57,9 @@ class _Hands:
         self.busy: set[Attempt] = set()
         self.ended = asyncio.Event()
 
-    async def serve(self, address: str, queue: str) -> None:
-        client = await connection.connect(address, self.name)
+    async def serve(self, cluster: Cluster) -> None:
+        address, queue = cluster.address, cluster.queue
+        client = await connection.connect(cluster, self.name)
         with connection.explained(client):
             question = DescribeNamespaceRequest(namespace=client.namespace)
             await client.workflow_service.describe_namespace(question)

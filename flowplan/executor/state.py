@@ -54,6 +54,7 @@ class Cluster(NamedTuple):
     address: str
     queue: str
     remote: str
+    namespace: str = "default"
 
 
 @dataclass

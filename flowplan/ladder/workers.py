@@ -17,7 +17,7 @@ def require_library() -> None:
     if not find_spec("temporalio"):
         raise BadInput(
             "Workers need Temporal's library. Install flowplan with its extra, as in "
-            "`pip install '.[temporal]'`, or run `flowplan config --unset temporal_address`."
+            "`pip install '.[temporal]'`, or unset temporal_address."
         )
 
 
@@ -80,7 +80,7 @@ def take_over(run: Run) -> str:
             run.note("returned", job=job, worker="", events=[])
         run.warn(
             warning := "Workers could not be recalled, so stop any that still run. Whatever they "
-            f"had pushed is kept in {run.ref('left/')}. {str(error).partition('. ')[0]}."
+            f"had pushed is kept in {run.ref('left/')}. {str(error).splitlines()[0]}"
         )
         recall(run)
         return warning
