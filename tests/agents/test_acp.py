@@ -117,6 +117,13 @@ def test_each_agents_way_of_wording_a_command_is_read(rig, name, step):
     assert rig.play(step, name=name).held == FORCE
 
 
+@pytest.mark.parametrize(
+    ("name", "words"), [("Copilot", "Error: 429"), ("codex-acp", "last status: 429\n\n")]
+)
+def test_a_failure_that_comes_as_a_message_is_a_failure(rig, name, words):
+    assert rig.play(say(words), name=name).error.code == Exit.LIMIT
+
+
 def test_an_agent_that_skips_the_guard_is_stopped(rig):
     began = update("tool_call", toolCallId="1", kind="execute", rawInput={"command": FORCE})
     reply = rig.play(began, update("tool_call_update", toolCallId="1", status="completed"))

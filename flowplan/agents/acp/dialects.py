@@ -12,7 +12,7 @@ class Dialect(NamedTuple):
     meta: Mapping[str, Any] | None = None  # Sent along when a session is opened.
     command_in_title: bool = False  # It sends no input with a shell call.
     quotes_command: bool = False  # It asks about a command as one shell word.
-    error_prefix: str | None = None  # It reports a failure as its last message, so begun.
+    failure: str | None = None  # It ends a failed turn as usual, after a notice of this pattern.
 
 
 # In Claude Code an `ask` rule beats the user's `allow` rules, which would skip the guard.
@@ -21,11 +21,11 @@ _DIALECTS = {
     "claude": Dialect(
         meta={"claudeCode": {"options": {"settings": _CLAUDE_ASKS, "strictMcpConfig": True}}}
     ),
-    "codex": Dialect(mode="read-only", quotes_command=True),
+    "codex": Dialect(mode="read-only", quotes_command=True, failure=r"(?!Warning|\*)(.+)\n\n"),
     "copilot": Dialect(
         mode="https://agentclientprotocol.com/protocol/session-modes#agent",
         options={"allow_all": "off"},
-        error_prefix="Error: ",
+        failure=r"Error: (.+)",
     ),
     "gemini": Dialect(command_in_title=True),
 }

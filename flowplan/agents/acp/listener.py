@@ -1,5 +1,6 @@
 """The client's side of one turn: hears what the agent does, and answers when it asks."""
 
+import re
 import time
 from collections.abc import Awaitable, Callable
 from typing import Any
@@ -34,6 +35,7 @@ class Listener:
         self.chunks: list[str] = []  # Of its latest message.
         self._message: object = None
         self._calls: dict[str, ToolCall] = {}
+        self._allowed: set[str] = set()  # An agent may ask under another id than the call's.
 
     @property
     def is_stopped(self) -> bool:
@@ -43,6 +45,14 @@ class Listener:
     def is_over_budget(self) -> bool:
         budget = self.request.budget_usd
         return budget is not None and self.reply.cost_usd >= budget
+
+    @property
+    def failure(self) -> str | None:
+        """The agent's own notices come whole, and belong to no message of the model's."""
+        if self.dialect.failure and self.chunks and self._message is None:
+            found = re.fullmatch(self.dialect.failure, self.chunks[-1], re.S)
+            return found[1] if found else None
+        return None
 
     async def __call__(self, method: str, params: Any, is_notification: bool) -> Any:
         was_stopped, answer = self.is_stopped, None
@@ -82,7 +92,8 @@ class Listener:
         known = self._calls.get(update.tool_call_id)
         was_open = known is not None and not known.is_over
         call = self._heard_of(update)
-        if was_open and call.status == "completed" and not call.asked:
+        asked = call.asked or call.subject in self._allowed
+        if was_open and call.status == "completed" and not asked:
             decision = call.decision(str(self.request.folder), self.request.bounds)
             if decision.action not in ("allow", "default"):
                 self.reply.error = failures.unasked(call.subject)
@@ -127,6 +138,8 @@ class Listener:
         if decision.action != "allow" or chosen is None:
             call.refused = True
             self._heard_of(asked.tool_call)
+        else:
+            self._allowed.add(what)
         if chosen is None:
             return _CANCELLED
         return {"outcome": {"outcome": "selected", "optionId": chosen}}

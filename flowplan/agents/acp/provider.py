@@ -129,9 +129,8 @@ class _Turn:
             self.reply.text = "".join(listener.chunks).strip() or self.reply.text
             if listener.is_stopped:
                 return
-            prefix = listener.dialect.error_prefix
-            if prefix and listener.chunks and listener.chunks[-1].startswith(prefix):
-                raise failures.of_words(listener.chunks[-1].removeprefix(prefix))
+            if stop == "end_turn" and (words := listener.failure):
+                raise failures.of_words(words)
             if not (listener.refused and stop == "cancelled") and (error := failures.of_stop(stop)):
                 raise error
             if listener.refused.keys() <= told:
