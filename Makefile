@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: test demo lint tools
+.PHONY: docs test demo lint tools
 
 test: $(VENV)/.dev
 	$(BIN)/python -m pytest -n auto
@@ -12,10 +12,14 @@ lint: $(VENV)/.dev
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+	$(BIN)/python docs/reference.py | diff docs/reference.md - || { echo "Run make docs."; false; }
 
 # Optional: the tests that need these skip without them.
 tools:
 	npm install --prefix tests/tools --no-package-lock --no-audit --no-fund
+
+docs: $(VENV)/.installed
+	$(BIN)/python docs/reference.py > docs/reference.md
 
 demo: $(VENV)/.installed
 	$(BIN)/flowplan demo $(if $(filter 1,$(LIVE)),--live)

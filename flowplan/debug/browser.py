@@ -4,7 +4,6 @@ import hashlib
 import os
 import shutil
 import sys
-from importlib.util import find_spec
 from pathlib import Path
 from typing import NamedTuple
 
@@ -32,8 +31,6 @@ def find_browser() -> str | None:
 
 def choose_browser(project: Project, named: str, headless: bool) -> Browser:
     """Raises NotFound with what is missing."""
-    if not find_spec("playwright"):
-        raise NotFound("The browser needs Playwright: pip install 'flowplan[browser]'")
     program = shutil.which(os.path.expanduser(named)) if named else find_browser()
     if not program:
         missing = f"{named} is not a program" if named else "No Chromium or Chrome was found"

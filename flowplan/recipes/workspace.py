@@ -18,7 +18,8 @@ from flowplan.recipes.reading import LARGEST_FILE, load_yaml, validated
 CONFIG = "flow.yaml"
 _FLOW_FILE = re.compile(r"\.flow(\.ya?ml)?$")
 _TYPE_STUB = re.compile(r"\.[cm]?jsx?\.flow$")
-_SKIPPED = {".git", ".claude", ".flowplan", "node_modules", "vendor", "third_party", "external"}
+_SKIPPED = {".git", ".claude", ".flowdeck", ".flowplan"}
+_SKIPPED |= {"node_modules", "vendor", "third_party", "external"}
 _GENERATED = {"pyvenv.cfg", "CACHEDIR.TAG"}  # Mark a virtualenv, and a cache or a build folder.
 
 

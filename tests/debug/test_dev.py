@@ -1,15 +1,13 @@
 import json
 import signal
 import socket
-import sys
 
 import psutil
 import pytest
 
 from flowplan.debug import presence, servers
 from flowplan.debug.addresses import address_in, checked_url
-from flowplan.debug.browser import choose_browser
-from flowplan.project.errors import BadInput, NotFound
+from flowplan.project.errors import BadInput
 from flowplan.shell.history import History
 from tests.support import shop
 from tests.support.sandbox import PATIENCE, wait_until
@@ -76,12 +74,6 @@ def test_which_command_starts_the_app(box, project, monkeypatch):
     box.settings(commands_dev="flask run")
     assert found() == ["flask run"]
     assert found("a b", "c d") == ["a b", "c d"]
-
-
-def test_without_playwright_the_message_names_the_extra(project, monkeypatch):
-    monkeypatch.setitem(sys.modules, "playwright", None)
-    with pytest.raises(NotFound, match=r"flowplan\[browser\]"):
-        choose_browser(project, "", True)
 
 
 @pytest.mark.parametrize(
