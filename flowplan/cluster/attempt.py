@@ -7,7 +7,7 @@ from typing import Any
 from flowplan.agents.turn import Reply
 from flowplan.cluster import parcels
 from flowplan.cluster.parcels import Job, Report
-from flowplan.cluster.shipping import Shipping, ref_of
+from flowplan.cluster.shipping import Shipping, Unfit, ref_of
 from flowplan.cluster.slots import Replica, Slot, Stopped
 from flowplan.executor import events
 from flowplan.executor.phase_work import PhaseWork
@@ -15,7 +15,6 @@ from flowplan.executor.turns import Turns
 from flowplan.executor.workplace import Workplace
 from flowplan.executor.worktree import Worktree
 from flowplan.project import journal
-from flowplan.project.errors import Refused
 from flowplan.project.secrets import Masker
 from flowplan.shell import orphans
 
@@ -41,7 +40,7 @@ class Attempt(PhaseWork):
             try:
                 self._work(place)
                 self._ship()
-            except Refused as refusal:
+            except Unfit as refusal:
                 self._fail(refusal)
             finally:
                 self._keep_unshipped()
@@ -93,7 +92,7 @@ class Attempt(PhaseWork):
         self.run.keep(name := f"left/{checkpoint[:12]}", checkpoint)
         return self.run.ref(name)
 
-    def _fail(self, refusal: Refused) -> None:
+    def _fail(self, refusal: Unfit) -> None:
         """The work cannot leave this clone, so the phase goes back to what last did."""
         reason = f"{refusal} The work is in {self._keep_unshipped()}, on {self.report.worker}."
         failed = {"v": events.FORMAT, "type": "failed", "phase": self.id, "blameless": True}

@@ -19,7 +19,7 @@ _PATIENCE = 10
 
 def temporals_settings() -> ClientConnectConfig:
     """The namespace, certificates and API key come from Temporal's own variables and profile."""
-    given = {name: text for name, text in os.environ.items() if name.startswith("TEMPORAL_")}
+    given = {key: text.strip() for key, text in os.environ.items() if key.startswith("TEMPORAL_")}
     try:
         return ClientConfig.load_client_connect_config(
             override_env_vars={name: text for name, text in given.items() if text}

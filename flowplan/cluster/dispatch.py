@@ -8,7 +8,7 @@ from typing import Any
 from flowplan.cluster import connection, parcels
 from flowplan.cluster.jobs import Jobs
 from flowplan.cluster.parcels import Job, Report
-from flowplan.cluster.shipping import Shipping, ref_of
+from flowplan.cluster.shipping import Shipping, Unfit, ref_of
 from flowplan.executor.run import Run
 from flowplan.executor.state import Cluster
 from flowplan.git import remotes
@@ -89,7 +89,7 @@ class Dispatch:
         if new := {ref: commit for ref, commit in refs.items() if commit not in self._pushed}:
             try:
                 self.shipping.push(new, [*self._on_branches, *self._pushed])
-            except Refused as refusal:
+            except Unfit as refusal:
                 raise Refused(
                     f"{refusal}\nUnset temporal_address to carry on here, or put that right "
                     f"and start again after `flowplan abandon {self.run.feature}`."

@@ -20,6 +20,10 @@ _JOIN = ("-c", "user.name=flowplan", "-c", "user.email=flowplan@localhost", "com
 _LFS_POINTERS = ("-G^oid sha256:[0-9a-f]{64}$", "--text", "--no-textconv", "--diff-filter=d")
 
 
+class Unfit(Refused):
+    """The commits themselves may not travel, so another try would not help."""
+
+
 class Shipping:
     def __init__(self, project: Project, remote: str) -> None:
         self.project, self.remote = project, remote
@@ -58,11 +62,11 @@ class Shipping:
 
     def _require_fit(self, outgoing: Outgoing) -> None:
         if found := outgoing.secrets(self.project):
-            raise Refused(f"Nothing was pushed, because it holds {found[0]}.")
+            raise Unfit(f"Nothing was pushed, because it holds {found[0]}.")
         if (self.project.git_common / "lfs").is_dir():
             span = (outgoing.commit, "--not", *outgoing.had, "--")
             if large := self.repo.paths("log", "--format=", "--name-only", *_LFS_POINTERS, *span):
-                raise Refused(
+                raise Unfit(
                     "Nothing was pushed, because workers cannot pass on changes to files in "
                     f"Git LFS ({listing(large, 5)})."
                 )
@@ -91,9 +95,13 @@ class Shipping:
 
     def _talk(self, *args: str) -> str:
         code, out, errors = remotes.in_english(self.repo).attempt(*args, timeout=_PATIENCE)
-        if code:
-            raise remotes.failure(f"git {args[0]} with {self.remote}", errors, "run this again")
-        return out
+        if not code:
+            return out
+        error = remotes.failure(f"git {args[0]} with {self.remote}", errors, "run this again")
+        if isinstance(error, Refused):
+            said = str(error).partition("\n")[0]
+            raise Refused(f"{said}\nWorkers need a remote that takes pushes to refs/flowplan/.")
+        raise error
 
 
 def clean_up(run: Run) -> None:

@@ -103,7 +103,10 @@ def test_what_may_not_leave_a_clone_stays_in_it(box, farm):
     box.run("auto", "demo", code=Exit.PAUSED)
     assert "my own thoughts" not in farm.ever_pushed()
 
-    key, film = box.json("approve", "--yes", code=Exit.FAILED)["phases"]
+    (hook := box.write(farm.remote / "hooks/pre-receive", "#!/bin/sh\nexit 1\n")).chmod(0o755)
+    assert "takes pushes to refs/flowplan/" in box.run("approve", "--yes", code=Exit.REFUSED)
+    hook.unlink()
+    key, film = box.json("execute-plan", code=Exit.FAILED)["phases"]
     assert "GitHub token in key" in key["reason"]
     assert "Git LFS (film)" in film["reason"]
     kept = key["reason"].partition("The work is in ")[2].partition(",")[0]
