@@ -155,8 +155,9 @@ def after_change(box, client, path):
         lines = response.iter_lines()
         next(lines)
         box.write("flow/plans/plan_planned_8_v1.md", box.read("flow/plans/plan_planned_8_v1.md"))
+        next(line for line in lines if '"features"' in line)
         box.run("board", "append", "card-1", f"w{time.time_ns()}")
-        next(line for line in lines if '"board"' in line)
+        next(line for line in lines if '"board"' in line and '"features"' not in line)
     return took(client, path)
 
 
@@ -177,6 +178,8 @@ def until_shown(box, page, runs):
     plan = box.root / "flow/plans/plan_planned_8_v1.md"
     watch("feature", "/features?q=w1", lambda w: box.run("import", plan, "--feature", w))
     watch("run", "/runs", lambda word: box.run("run", "--", "echo", word))
+    # A command goes on for a while after its write. An editor's save has no such head start.
+    watch("save", "/board?q=w1", lambda w: box.write(f".flowdeck/{w}/TODO.md", f"# {w}\n"))
     return found
 
 

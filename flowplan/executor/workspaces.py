@@ -2,6 +2,7 @@
 
 import os
 from dataclasses import dataclass
+from functools import lru_cache
 from pathlib import Path
 from typing import Literal, NamedTuple
 
@@ -58,7 +59,8 @@ def runs_with_work(project: Project) -> list[Known]:
 
 def of(project: Project, runs: list[Known]) -> list[Workspace]:
     repo = Repo(project.checkout)
-    branches, merged = _branches(repo), _branches(repo, "--merged=HEAD")
+    branches = _branches(repo)
+    merged = _merged(project, repo.resolve("HEAD"), tuple(branches.items()))
     found = []
     for run, history in runs:
         with run.reading:
@@ -118,6 +120,12 @@ def _fate(state: RunState) -> str:
     if state.ending == "closed":
         return "left over" if state.here else "delivered"
     return state.ending or ("blocked" if state.blocked else "in progress")
+
+
+@lru_cache(1)
+def _merged(project: Project, head: str | None, _tips: object) -> dict[str, str]:
+    """git reads every branch's commits to tell."""
+    return _branches(Repo(project.checkout), f"--merged={head}") if head else {}
 
 
 def _branches(repo: Repo, *only: str) -> dict[str, str]:

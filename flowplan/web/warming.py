@@ -15,6 +15,7 @@ def everything(project: Project) -> None:
     with suppress(Exception):
         for one in workspaces.of(project, workspaces.runs_with_work(project))[:PAGE]:
             totals(one)
+    board(project)  # The watcher may have begun since, and it vouches for no earlier reading.
 
 
 def board(project: Project) -> None:

@@ -138,6 +138,8 @@ def test_a_files_card_is_ticked_in_place_and_played_only_as_it_was_read(box, cli
     (run,) = History(store.project).find(source="web")
     wait_until(lambda: History(store.project).get(run.id).status != "running")
     assert box.exists("a") and columns(client) == {"done": ["pay"]}
+    title = store.read().board.find("pay").title
+    assert re.search(rf"<h1[^>]*>\s*{title}", client.get("/features/card.pay").text)
 
 
 def test_markup_stays_text_and_secrets_and_ignored_files_stay_out(box, client, post, store):
