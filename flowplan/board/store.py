@@ -4,12 +4,11 @@ A write applies an operation to the newest board and pushes the result on top of
 push means that someone else came first, so the operation is applied again to what they left.
 """
 
-import fcntl
 import os
 import random
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from itertools import groupby
 from typing import Any, Concatenate, NamedTuple, ParamSpec
@@ -21,6 +20,7 @@ from flowplan.board.index import Index, Stored
 from flowplan.board.link import OFFLINE, Link, board_folder, stuck
 from flowplan.project.errors import BadInput, Conflict, FlowError, ServiceDown
 from flowplan.project.layout import Project
+from flowplan.project.locks import try_lock
 from flowplan.project.secrets import Masker
 
 P = ParamSpec("P")
@@ -85,10 +85,7 @@ class Store:
         """Its holder may be waiting on the network, so no one waits for it for ever."""
         deadline = time.monotonic() + patience
         with (self.folder / "lock").open("a") as file:
-            while True:
-                with suppress(BlockingIOError):
-                    fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
-                    break
+            while not try_lock(file):
                 if time.monotonic() >= deadline:
                     raise _Busy("Another command in this clone is still writing to the board.")
                 time.sleep(0.02)

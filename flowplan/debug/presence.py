@@ -1,6 +1,5 @@
 """Whether `flowplan dev` is running in this project. Its lock says so, and dies with it."""
 
-import fcntl
 import os
 import signal
 import time
@@ -12,7 +11,7 @@ from flowplan.debug.timeline import folder
 from flowplan.project.errors import Conflict, NotFound
 from flowplan.project.files import read_json, write_json
 from flowplan.project.layout import Project
-from flowplan.project.locks import locked_folder
+from flowplan.project.locks import is_locked, locked_folder, try_lock
 
 _PATIENCE = 20  # Seconds. Servers get ten to stop.
 
@@ -24,9 +23,7 @@ def running(project: Project) -> dict[str, Any] | None:
         locked_folder(folder(project)),
         (folder(project) / "lock").open() as lock,
     ):
-        try:
-            fcntl.flock(lock, fcntl.LOCK_SH | fcntl.LOCK_NB)
-        except BlockingIOError:
+        if is_locked(lock):
             return {"pid": int(lock.read())} | read_json(folder(project) / "dev.json")
     return None
 
@@ -42,12 +39,10 @@ def claimed(project: Project) -> Iterator[None]:
     place.mkdir(0o700, parents=True, exist_ok=True)
     with (place / "lock").open("a") as lock:
         with locked_folder(place):
-            try:
-                fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-            except BlockingIOError:
+            if not try_lock(lock):
                 raise Conflict(
                     "`flowplan dev` is already running here. End it with `flowplan dev --stop`."
-                ) from None
+                )
             lock.truncate(0)
             print(os.getpid(), file=lock, flush=True)
             (place / "dev.json").unlink(missing_ok=True)

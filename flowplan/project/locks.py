@@ -5,6 +5,7 @@ import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import IO, Any
 
 from flowplan.project.errors import Conflict
 
@@ -21,10 +22,8 @@ def locked(path: Path) -> Iterator[None]:
 def locked_or_refused(path: Path, message: str) -> Iterator[None]:
     path.parent.mkdir(parents=True, exist_ok=True)
     with path.open("a") as file:
-        try:
-            fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except BlockingIOError:
-            raise Conflict(message) from None
+        if not try_lock(file):
+            raise Conflict(message)
         yield
 
 
@@ -37,3 +36,17 @@ def locked_folder(folder: Path) -> Iterator[None]:
         yield
     finally:
         os.close(handle)
+
+
+def try_lock(file: IO[Any], kind: int = fcntl.LOCK_EX) -> bool:
+    """Whether it was got without waiting. Closing the file frees it."""
+    try:
+        fcntl.flock(file, kind | fcntl.LOCK_NB)
+    except BlockingIOError:
+        return False
+    return True
+
+
+def is_locked(file: IO[Any]) -> bool:
+    """If it is not, `file` holds a shared lock until it is closed."""
+    return not try_lock(file, fcntl.LOCK_SH)

@@ -15,7 +15,7 @@ from typing import BinaryIO, NamedTuple
 
 from flowplan.project.errors import BadInput, FlowError, NotFound
 from flowplan.project.layout import Project
-from flowplan.project.locks import locked
+from flowplan.project.locks import is_locked, locked
 
 FORMAT = 1
 KEPT_BYTES = 256 << 20
@@ -95,7 +95,7 @@ class History:
             yield stored[0]
             return
         with file:
-            while follow and _is_held(file):
+            while follow and is_locked(file):
                 if chunk := file.read():
                     yield chunk
                 else:
@@ -129,7 +129,7 @@ class History:
     def _settle(self, db: sqlite3.Connection) -> None:
         for (number,) in db.execute("SELECT id FROM records WHERE status = 'running'").fetchall():
             with self._file(number).open("a+b") as file:
-                if not _is_held(file):
+                if not is_locked(file):
                     last_heard = self._file(number).stat().st_mtime
                     self._store(db, number, "interrupted", None, last_heard)
 
@@ -169,14 +169,6 @@ class History:
                 f"The run history cannot be used: {error}.\n"
                 f"Free some disk space, or delete {self.folder} to start a new history."
             ) from None
-
-
-def _is_held(file: BinaryIO) -> bool:
-    try:
-        fcntl.flock(file, fcntl.LOCK_SH | fcntl.LOCK_NB)
-    except BlockingIOError:
-        return True
-    return False
 
 
 def _prune(db: sqlite3.Connection, newest: int) -> None:
