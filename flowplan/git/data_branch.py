@@ -98,13 +98,12 @@ class DataBranch:
 
     def fetch(self, seconds: float, *, whole: bool = False) -> str | None:
         """The remote's tip, if any. `whole` makes up for a shallow or partial clone."""
-        options = ["-q", "--no-tags", "--no-write-fetch-head", "--no-recurse-submodules"]
-        options += ["--no-auto-maintenance", "--no-prune", "--no-filter", "--refmap="]
+        options = [*remotes.BARE_FETCH, "--no-filter"]
         if whole and self.is_partial:
             options.append("--refetch")
         if whole and self.repo.run("rev-parse", "--is-shallow-repository") == "true":
             options.append(f"--depth={_ALL_HISTORY}")
-        command = ("fetch", *options, "--", self._source, f"+{self._theirs}:{self._fetched}")
+        command = (*options, "--", self._source, f"+{self._theirs}:{self._fetched}")
         code, _, errors = self._ask(seconds, *command)
         if "but expected" in errors:  # A killed command's fetch has just finished.
             code, _, errors = self._ask(seconds, *command)
@@ -121,10 +120,9 @@ class DataBranch:
         A plain push would also undo someone's deleting the branch, or taking its last commits off.
         A failure says nothing of whether it arrived: fetch to find out.
         """
-        plain = ("-q", "--no-follow-tags", "--no-signed", "--recurse-submodules=no")
         lease = f"--force-with-lease={self._theirs}:{onto or ''}"
         target = ("--", self.remote, f"{commit}:{self._theirs}")
-        code, _, errors = self._ask(seconds, "push", *plain, lease, *target)
+        code, _, errors = self._ask(seconds, *remotes.BARE_PUSH, lease, *target)
         return self._failure("Pushing", errors) if code else None
 
     @cached_property

@@ -13,6 +13,13 @@ from flowplan.project.errors import (
     ServiceDown,
 )
 
+# For flowplan's own refs: only those that are named move, whatever the user has configured.
+BARE_PUSH = ("push", "-q", "--no-follow-tags", "--no-signed", "--recurse-submodules=no")
+BARE_FETCH = (
+    *("fetch", "-q", "--no-tags", "--no-write-fetch-head", "--no-recurse-submodules"),
+    *("--no-auto-maintenance", "--no-prune", "--refmap="),
+)
+
 _PATIENCE = 60
 _FAILURES: tuple[tuple[tuple[str, ...], type[FlowError], str], ...] = (
     (
