@@ -10,14 +10,14 @@ from pathlib import Path
 from flowplan.activity import usage
 from flowplan.activity.transcripts import Reader
 from flowplan.activity.usage import Message, Tokens
+from flowplan.project.layout import user_folder
 
 FORMAT = 1  # Raise it when `usage` comes to read a row differently.
 
 
 def read_all(paths: list[Path]) -> list[list[Message]]:
     """The messages in each of these transcripts."""
-    cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
-    file = cache / "flowplan" / f"usage-{FORMAT}.sqlite"
+    file = user_folder("cache") / f"usage-{FORMAT}.sqlite"
     try:
         file.parent.mkdir(parents=True, exist_ok=True)
         with contextlib.closing(sqlite3.connect(file, isolation_level=None)) as database:

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from flowplan.project.errors import NotFound
-from flowplan.project.layout import Project
+from flowplan.project.layout import Project, user_folder
 
 _PROGRAMS = ("chromium", "chromium-browser", "google-chrome", "google-chrome-stable", "chrome")
 _MAC_APPS = ("Chromium", "Google Chrome")
@@ -39,6 +39,5 @@ def choose_browser(project: Project, named: str, headless: bool) -> Browser:
     if not (headless or screen or sys.platform == "darwin"):
         raise NotFound("There is no screen for the browser. Add --headless to run it without one.")
     # The profile holds real logins, so it stays where no server, agent's search or git looks.
-    home = Path(os.environ.get("XDG_STATE_HOME") or Path.home() / ".local/state")
     name = f"{project.root.name}-{hashlib.sha256(bytes(project.root)).hexdigest()[:12]}"
-    return Browser(program, home / "flowplan/browser" / name, headless)
+    return Browser(program, user_folder("state") / "browser" / name, headless)

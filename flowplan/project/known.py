@@ -1,12 +1,11 @@
 """The projects that `init` has set up for this user, wherever they are."""
 
 import contextlib
-import os
 from pathlib import Path
 
 from flowplan.project.errors import BadInput
 from flowplan.project.files import read_json, write_json
-from flowplan.project.layout import Project, find_project
+from flowplan.project.layout import Project, find_project, user_folder
 from flowplan.project.locks import locked
 
 FORMAT = 1
@@ -38,7 +37,4 @@ def _roots() -> list[str]:
 
 
 def _file() -> Path:
-    state = Path(os.environ.get("XDG_STATE_HOME", ""))
-    return (
-        state if state.is_absolute() else Path.home() / ".local/state"
-    ) / "flowplan/projects.json"
+    return user_folder("state") / "projects.json"

@@ -1,8 +1,9 @@
 """Where a project is, and where flowplan keeps things in it. Found without starting git."""
 
+import os
 import re
 from pathlib import Path
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from flowplan.project.errors import BadInput
 
@@ -65,6 +66,13 @@ def find_project(start: Path | None = None) -> Project:
         if (folder / ".git").exists():
             return Project(root or folder, folder, _common_dir(folder / ".git"))
     raise BadInput(f"{here} is not in a git repository. Run `git init` there first.")
+
+
+def user_folder(kind: Literal["state", "cache"]) -> Path:
+    """flowplan's own, outside every project. As XDG says, a relative setting counts as unset."""
+    named = Path(os.environ.get(f"XDG_{kind.upper()}_HOME", ""))
+    usual = ".local/state" if kind == "state" else ".cache"
+    return (named if named.is_absolute() else Path.home() / usual) / "flowplan"
 
 
 def _common_dir(dot_git: Path) -> Path:
