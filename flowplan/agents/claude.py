@@ -18,7 +18,7 @@ from claude_agent_sdk import (
 
 from flowplan.agents.claude_program import how_to_sign_in
 from flowplan.agents.claude_tools import ToolDesk
-from flowplan.agents.turn import BUDGET_SPENT, Reply, Request
+from flowplan.agents.turn import BUDGET_SPENT, Reply, Request, quoted_cause
 from flowplan.project.errors import FlowError, LimitReached, NotSignedIn, ServiceDown
 from flowplan.shell import orphans
 
@@ -153,7 +153,7 @@ def _error_of(result: ResultMessage, trouble: str | None) -> FlowError | None:
     interrupted = (result.terminal_reason or "").startswith("aborted")
     if not (result.is_error or interrupted):
         return None
-    said = _one_line(result.result or " ".join(result.errors or ()))
+    said = quoted_cause(result.result or " ".join(result.errors or ()))
     status = result.api_error_status or 0
     if result.subtype == "error_max_budget_usd":
         return LimitReached(BUDGET_SPENT)
@@ -177,9 +177,5 @@ def _error_of(result: ResultMessage, trouble: str | None) -> FlowError | None:
 
 
 def _failure(what: str, said: str) -> FlowError:
-    cause = f"{what}: {_one_line(said)}" if said else f"{what}."
+    cause = f"{what}: {quoted_cause(said)}" if said else f"{what}."
     return FlowError(f"{cause}\nRun this again; if it repeats, run `flowplan doctor`.")
-
-
-def _one_line(text: str) -> str:
-    return " ".join(text.split())[:400]

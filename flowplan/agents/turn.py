@@ -62,3 +62,8 @@ class Provider(Protocol):
 
     def take_turn(self, request: Request) -> Reply:
         """Blocks until the turn ends. Several threads may call it at once."""
+
+
+def quoted_cause(text: str) -> str:
+    """What an agent's program said, short enough for an error's first line."""
+    return " ".join(text.split())[:400]

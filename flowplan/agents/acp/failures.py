@@ -5,6 +5,7 @@ import re
 
 from acp import RequestError
 
+from flowplan.agents.turn import quoted_cause
 from flowplan.project.errors import BadInput, FlowError, LimitReached, NotSignedIn, ServiceDown
 
 # The protocol has codes for these, but most agents pass on their vendor's words instead.
@@ -33,7 +34,9 @@ _STOPS = {
 def of_stop(reason: object) -> FlowError | None:
     if reason == "end_turn":
         return None
-    unknown = f"The agent stopped for an unknown reason ({_one_line(str(reason))}). Run this again."
+    unknown = (
+        f"The agent stopped for an unknown reason ({quoted_cause(str(reason))}). Run this again."
+    )
     return FlowError(_STOPS.get(str(reason), unknown))
 
 
@@ -43,7 +46,7 @@ def of_request(error: RequestError) -> FlowError:
 
 
 def of_words(words: str, code: int = 0) -> FlowError:
-    said, found_in = _one_line(words), f"{code} {words}"
+    said, found_in = quoted_cause(words), f"{code} {words}"
     if code == _QUOTA_EXCEEDED or _OUT_OF_QUOTA.search(found_in):
         return LimitReached(
             f"The agent's usage limit is reached: {said}\n"
@@ -79,14 +82,10 @@ def of_exit(what: str, said: str) -> FlowError:
 def unasked(subject: str) -> FlowError:
     return BadInput(
         f"The agent did this without asking, and the guard would have stopped it: "
-        f"{_one_line(subject)}\nLook at what it did. Then make its settings ask before commands "
+        f"{quoted_cause(subject)}\nLook at what it did. Then make its settings ask before commands "
         "and edits, and run this again."
     )
 
 
 def _with_words(what: str, said: str) -> str:
     return f"{what}: {' '.join(said.split())[-400:]}" if said.strip() else f"{what}."
-
-
-def _one_line(text: str) -> str:
-    return " ".join(text.split())[:400]
