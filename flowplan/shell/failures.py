@@ -8,7 +8,8 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 
-_COLOUR = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]")
+from flowplan.shell.recording import plain
+
 _FOLDERS = re.compile(r"""(?<![\w.@/-])(?:file://)?/(?:[^\s/"'`]+/)+""")
 _LONGEST_LINE = 1000
 
@@ -50,7 +51,7 @@ def new_lines(output: str, before: str) -> list[str]:
 
 
 def _lines(output: str) -> list[str]:
-    return [line[:_LONGEST_LINE].rstrip() for line in _COLOUR.sub("", output).splitlines()]
+    return [line[:_LONGEST_LINE].rstrip() for line in plain(output).splitlines()]
 
 
 def failure_names(output: str) -> frozenset[str]:
