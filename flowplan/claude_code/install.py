@@ -18,7 +18,7 @@ from flowplan.project.files import write_atomic
 from flowplan.project.known import set_known
 from flowplan.project.layout import Project, find_project
 from flowplan.project.settings import change_settings, load_settings
-from flowplan.project.toolchain import MANIFESTS, find_commands
+from flowplan.project.toolchain.finding import MANIFESTS, find_commands
 
 _FLOWCONFIG = "flow/.flowconfig"
 _FLOWCONFIG_START = "# flowplan's settings. `flowplan config` lists and changes them.\n"

@@ -15,7 +15,7 @@ from flowplan.project.errors import BadInput, FlowError, NotFound
 from flowplan.project.files import read_text
 from flowplan.project.layout import Project
 from flowplan.project.settings import load_settings
-from flowplan.project.toolchain import find_dev_script
+from flowplan.project.toolchain.node import find_dev_script
 from flowplan.recipes import jobs, running
 from flowplan.recipes.catalog import Catalog
 from flowplan.recipes.jobs import Job

@@ -15,7 +15,7 @@ from flowplan.executor.state import Errand
 from flowplan.project.errors import BadInput, Conflict, NotFound
 from flowplan.project.layout import Project
 from flowplan.project.settings import load_settings
-from flowplan.project.toolchain import find_coverage
+from flowplan.project.toolchain.finding import find_coverage
 
 DEFAULT_TARGET = 80.0
 _NUMBER = re.compile(r"-?\d*[.,]?\d+%?")

@@ -9,7 +9,7 @@ from typing import Any
 
 from flowplan.project.errors import BadInput
 from flowplan.project.files import read_text
-from flowplan.project.toolchain import node_manager
+from flowplan.project.toolchain.node import node_manager
 from flowplan.recipes.annotations import annotated
 from flowplan.recipes.reading import LARGEST_FILE, load_yaml
 

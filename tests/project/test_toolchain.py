@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from flowplan.project.toolchain import find_commands
+from flowplan.project.toolchain.finding import find_commands
 
 VENV = {".venv/pyvenv.cfg": ""}
 PYTEST = "python3 -m pytest -q"

@@ -8,7 +8,7 @@ from flowplan.executor.coverage import allowed, reports
 from flowplan.executor.coverage.climb import MAX_TURNS, Climb, Score
 from flowplan.git.diffs import FileDiff
 from flowplan.git.trees import Change
-from flowplan.project.toolchain import find_coverage
+from flowplan.project.toolchain.finding import find_coverage
 
 LCOV = "TN:\nSF:src/a.js\nFN:1,f\nDA:1,3,abc\nDA:2,0\nBRDA:2,0,0,-\nLF:2\nLH:2\nend_of_record\n"
 COBERTURA = """<?xml version="1.0" ?><!DOCTYPE coverage SYSTEM "coverage-04.dtd">

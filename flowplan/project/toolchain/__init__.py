@@ -1,0 +1,1 @@
+"""Finds a project's set-up, lint, build, test, coverage and dev commands. It runs nothing."""
