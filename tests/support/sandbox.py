@@ -6,6 +6,9 @@
     assert box.turns() == [("1", "work"), ("2", "work")]
 
 Scripts and checks can keep things in `$OUTSIDE`, and reach the user's checkout as `$CHECKOUT`.
+
+`run` and `json` skip flowplan's slow start (see forking.py). To test the start itself, or signals,
+use `box.shell([FLOWPLAN, ...])` or `box.start`.
 """
 
 import json
@@ -18,8 +21,16 @@ import sysconfig
 import time
 from pathlib import Path
 
+from tests.support.forking import Forker
+
 FLOWPLAN = Path(sysconfig.get_path("scripts"), "flowplan")
 PATIENCE = 120  # Seconds. Only a failing test waits this long.
+_COMMON_ENV = {
+    "PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}",
+    "LANG": "C.UTF-8",
+    "GIT_CONFIG_NOSYSTEM": "1",
+}
+_FORKER = Forker(_COMMON_ENV)
 
 
 def phase(number, task, verify=None, *, needs=None, title=None, more=""):
@@ -50,11 +61,8 @@ class Sandbox:
         (self.outside / ".gitconfig").write_text(
             "[user]\nname = Tester\nemail = tester@example.com\n[init]\ndefaultBranch = main\n"
         )
-        self.env = {
-            "PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}",
+        self.env = _COMMON_ENV | {
             "HOME": str(self.outside),
-            "LANG": "C.UTF-8",
-            "GIT_CONFIG_NOSYSTEM": "1",
             "OUTSIDE": str(self.outside),
             "CHECKOUT": str(self.root),
         }
@@ -125,7 +133,9 @@ class Sandbox:
     def prompt(self, who, kind="work"):
         return (self.outside / f"prompt-{who}-{kind}").read_text()
 
-    def shell(self, command, cwd=None, **options):
+    def shell(self, command, cwd=None, *, may_fork=False, **options):
+        if may_fork and _FORKER.suits(self.env):
+            return _FORKER.run(command, cwd or self.root, self.env, PATIENCE)
         return subprocess.run(
             command,
             cwd=cwd or self.root,
@@ -146,7 +156,7 @@ class Sandbox:
         return json.loads(self._flowplan([*args, "--json"], code, cwd).stdout)
 
     def _flowplan(self, args, code, cwd):
-        done = self.shell([FLOWPLAN, *args], cwd)
+        done = self.shell([FLOWPLAN, *args], cwd, may_fork=True)
         said = done.stdout + done.stderr
         assert done.returncode == code, f"exit {done.returncode}, not {code}:\n{said}"
         assert "flowplan has a bug" not in said, said
