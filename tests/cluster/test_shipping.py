@@ -3,8 +3,10 @@
 import pytest
 
 from flowplan.cluster.connection import is_loopback
+from flowplan.cluster.dispatch import cluster_for
 from flowplan.cluster.shipping import Shipping, ref_of
 from flowplan.project.layout import find_project
+from flowplan.project.settings import Settings
 from tests.support.sandbox import Sandbox
 
 
@@ -19,6 +21,12 @@ def test_clones_share_a_queue_however_they_reach_the_remote(box, project, addres
     for number, address in enumerate(addresses):
         box.git("remote", "add", f"r{number}", address)
         assert Shipping(project, f"r{number}").name == "acme/shop"
+
+
+def test_the_queue_is_named_after_the_remote_unless_a_setting_names_it(box, project):
+    box.git("remote", "add", "origin", "git@git.example:acme/shop.git")
+    assert cluster_for(project, Settings()).queue.startswith("flowplan/acme/shop@")
+    assert cluster_for(project, Settings(temporal_queue="ours")).queue.startswith("ours@")
 
 
 def test_only_loopback_goes_without_tls():

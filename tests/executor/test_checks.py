@@ -91,6 +91,13 @@ def test_a_check_gets_no_input_and_cannot_run_for_ever(box):
     assert not psutil.pid_exists(pid) or psutil.Process(pid).status() == psutil.STATUS_ZOMBIE
 
 
+def test_the_final_checks_have_a_time_limit_of_their_own(box):
+    box.plan(phase(1, "Add a", "test -f a"))
+    box.settings(final_timeout=2, max_verify_retries=0, commands_test="test ! -f a || sleep 600")
+    box.agent("touch a")
+    assert "timed out after 2 s (final_timeout)" in box.run("execute-plan", "--yes", code=1)
+
+
 def test_a_database_check_is_handed_back_and_an_irreversible_one_waits(box):
     stand_in(box, "psql", "terraform")
     box.plan(

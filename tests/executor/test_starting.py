@@ -92,6 +92,15 @@ def test_settings_that_take_one_phase_at_a_time(box, settings, models):
     assert [row["model"] for row in summary["phases"]] == models
 
 
+def test_each_tier_gets_the_model_that_is_named_for_it(box):
+    heading = "### Phase {0}: Part\n**Complexity**: {0}/10\n\n- [ ] Do {0}\n"
+    box.plan(*map(heading.format, (3, 4, 6)))
+    box.settings(model_small="s", model_medium="m", model_large="l")
+    box.agent("echo $FLOWPLAN_MODEL > $FLOWPLAN_PHASE.txt")
+    box.run("execute-plan", "--yes")
+    assert [box.read(f"{number}.txt") for number in (3, 4, 6)] == ["s\n", "m\n", "l\n"]
+
+
 def test_a_project_inside_a_monorepo(box):
     box.plan(phase(1, "The outer project's", "false"))
     box.agent('touch a ../../top; flowplan status demo --json > "$OUTSIDE/status"')

@@ -133,6 +133,13 @@ def test_a_push_is_never_forced_and_each_failure_names_its_fix(box):
     assert (remote.refs()["work"], "a.py" in remote.files("other")) == (theirs, True)
 
 
+def test_the_push_goes_to_the_remote_that_the_settings_name(box):
+    script(box)
+    remote = connect(box, remote="fork")
+    box.git("remote", "rename", "origin", "fork")
+    assert execute(box)["remote"] == "fork" and "a.py" in remote.files("work")
+
+
 def test_an_agent_cannot_redirect_a_push_by_editing_the_settings(box):
     script(box, after='echo "remote: other" >> "$CHECKOUT/flow/.flowconfig"')
     remote, other = connect(box), box.outside / "other.git"
