@@ -1,11 +1,15 @@
-"""The terminal's driver for cards. The ladder's own commands, given a card's run, end up here."""
+"""The terminal's driver for cards. The ladder's own commands, given a card's run, end up here.
+
+Every ladder command loads this, so the rest of the board is imported only where a card needs it.
+"""
+
+from __future__ import annotations
 
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import TYPE_CHECKING
 
-from flowplan.board import jobs
-from flowplan.board.jobs import Ended, Job, Offer, Promotion
 from flowplan.documents import features
 from flowplan.executor import ownership
 from flowplan.executor.starting import Options
@@ -16,11 +20,16 @@ from flowplan.ladder.publishing import Publication
 from flowplan.ladder.terminal import Ladder
 from flowplan.project.errors import Paused
 
+if TYPE_CHECKING:
+    from flowplan.board.steps import Ended, Job, Offer, Promotion
+
 _LOOK_AT_LEASE = 30
 
 
 class Table(Ladder):
     def play(self, job: Job) -> None:
+        from flowplan.board.steps import Promotion
+
         ownership.refuse_agents(self.project, f"{job.verb} a card")
         if isinstance(step := self.carry(job), Promotion):
             self.result["card"] = job.card
@@ -30,6 +39,9 @@ class Table(Ladder):
             self.after_run(job.feature)
 
     def carry(self, job: Job, *, approving: bool = False) -> Ended | Promotion:
+        from flowplan.board import jobs
+        from flowplan.board.steps import Ended, Promotion
+
         with ownership.owning(jobs.run_of(self.project, job)):
             try:
                 while not isinstance(step := jobs.next_step(self.project, job), Ended | Promotion):
@@ -53,6 +65,8 @@ class Table(Ladder):
         self.autopilot, self.result = was, result
 
     def _take(self, job: Job, offer: Offer, approving: bool) -> None:
+        from flowplan.board import jobs
+
         proposal, settings = offer.proposal, offer.proposal.settings
         if approving and not offer.approved:
             self.screen.say(proposal.text())
@@ -72,6 +86,8 @@ class Table(Ladder):
 
     @contextmanager
     def _renewing(self, job: Job) -> Iterator[None]:
+        from flowplan.board import jobs
+
         ended = threading.Event()
 
         def renew() -> None:
@@ -87,11 +103,17 @@ class Table(Ladder):
     def publish(
         self, publication: Publication, approved: bool = False, shown: bool = False
     ) -> None:
+        from flowplan.board import jobs
+
         super().publish(publication, approved, shown)
         jobs.published(self.project, publication.one.feature, self.result["publication"])
 
     def _job_of(self, text: str | None) -> Job | None:
-        return jobs.of_run(self.project, text) if text and features.is_errand(text) else None
+        if not (text and features.is_errand(text)):
+            return None
+        from flowplan.board import jobs
+
+        return jobs.of_run(self.project, text)
 
     def run_plan(self, text: str | None, options: Options, skip: list[str], dry_run: bool) -> None:
         if dry_run or not (job := self._job_of(text)):
@@ -123,9 +145,13 @@ class Table(Ladder):
             super()._resume(one, options)
 
     def abandon(self, text: str | None) -> None:
+        from flowplan.board import jobs
+
         super().abandon(text)
         jobs.taken_back(self.project, self.result["feature"], undone=False)
 
     def undo(self, text: str | None) -> None:
+        from flowplan.board import jobs
+
         super().undo(text)
         jobs.taken_back(self.project, self.result["feature"], undone=True)

@@ -16,7 +16,7 @@ Structure = Annotated[bool, typer.Option("--structure", help="Show modules and t
 Mermaid = Annotated[bool, typer.Option("--mermaid", help="Draw it.")]
 All = Annotated[bool, typer.Option("--all", help="Every row, and tests and examples too.")]
 # For any value but a plain flag's, typer loads pydantic, which takes as long as a refresh.
-_ONLY_FLAGS = {"allow_extra_args": True, "default_map": {"help": False}}
+_ONLY_FLAGS = {"allow_extra_args": True}
 
 
 @app.command("map", options_metavar="[OPTIONS] [PATH]", context_settings=_ONLY_FLAGS)

@@ -5,7 +5,7 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
-from flowplan.documents import features, importers, plan_check, record
+from flowplan.documents import features, plan_check, record
 from flowplan.documents.plan_parser import parse_plan, read_plan
 from flowplan.executor import closing
 from flowplan.executor.proposal import requirements_of
@@ -67,7 +67,9 @@ def _of_plan(project: Project, assignment: Assignment) -> list[str]:
     problems = plan_check.check_plan(plan, requirements_of(Run(project, assignment.feature)))
     found = [f"Line {p.line}: {p.message}" for p in problems if p.severity == "error"]
     if original := assignment.facts.get("original"):
-        found += importers.only_checks_added(parse_plan(original), plan)
+        from flowplan.documents.importers import only_checks_added
+
+        found += only_checks_added(parse_plan(original), plan)
     return found
 
 

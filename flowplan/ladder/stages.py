@@ -4,7 +4,7 @@ import os
 import re
 from pathlib import Path
 
-from flowplan.documents import features, importers
+from flowplan.documents import features
 from flowplan.documents.plan_parser import parse_plan
 from flowplan.executor.state import FINAL_COMMANDS
 from flowplan.ladder import notes, proofs
@@ -93,7 +93,9 @@ def import_plan(project: Project, source: Path, feature: str) -> tuple[Path, lis
     one = proofs.standing(project, features.checked_slug(feature))
     if one.run.unfinished:
         raise Conflict(f"{feature} has a run under way. Finish or abandon it, or use another name.")
-    imported = importers.import_tasks(source)
+    from flowplan.documents.importers import import_tasks
+
+    imported = import_tasks(source)
     spec = read_text(imported.spec) if imported.spec else None
     features.prepare_folder(project, load_settings(project).share)
     known = one.newest("discovery")

@@ -140,3 +140,10 @@ def test_one_unreadable_plan_hides_no_other_feature(box):
     box.plan(phase(1, "Add b"), feature="bad").write_bytes("# Café".encode("latin-1"))
     said = box.run("resume-work")
     assert "not UTF-8" in said and "flowplan execute-plan good" in said
+
+
+def test_commands_load_only_what_they_use(box):
+    box.plan(phase(1, "Add a", "test -f a"))
+    box.env["PYTHONPROFILEIMPORTTIME"] = "1"
+    assert "pydantic" not in box.run("status", "demo", "--json")
+    assert "flowplan.board.store" not in box.run("execute-plan", "--dry-run")
