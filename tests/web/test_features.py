@@ -80,6 +80,14 @@ def test_what_changed_after_it_was_shown_is_not_approved(box, client):
 
 
 @pytest.mark.usefixtures("inline")
+def test_an_approval_says_what_goes_to_workers(box, client):
+    box.plan(phase(1, "Add a"))
+    box.settings(temporal_address="127.0.0.1:7233")
+    box.write("draft.txt", "Mine.\n")
+    for address in ("/features/demo", "/inbox"):
+        assert "pushed too</dt><dd>draft.txt</dd>" in client.get(address).text
+
+
 def test_each_phase_is_answered_for_the_question_that_it_showed(box, project, client):
     box.plan(phase(1, "(manual) Sign the form"), phase(2, "Add b", "test -f b", needs="None"))
     box.agent('grep -q teal <<< "$PROMPT" && touch b || echo "BLOCKED: Which colour?"')
