@@ -16,7 +16,7 @@ from flowplan.executor.starting import Options
 from flowplan.ladder import proofs, workers
 from flowplan.ladder.assignment import Assignment
 from flowplan.ladder.proofs import Standing
-from flowplan.ladder.publishing import Publication
+from flowplan.ladder.publication import Publication
 from flowplan.ladder.terminal import Ladder
 from flowplan.project.errors import Paused
 

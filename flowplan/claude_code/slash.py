@@ -21,7 +21,7 @@ from flowplan.ladder import (
     status,
 )
 from flowplan.ladder.assignment import Assignment
-from flowplan.ladder.publishing import Publication
+from flowplan.ladder.publication import Publication
 from flowplan.project.errors import BadInput, NotFound
 from flowplan.project.settings import load_settings
 from flowplan.project.templates import render

@@ -26,7 +26,7 @@ from flowplan.ladder import (
     writing_tests,
 )
 from flowplan.ladder.assignment import Assignment
-from flowplan.ladder.publishing import Publication
+from flowplan.ladder.publication import Publication
 from flowplan.project.errors import Conflict, Exit, FlowError, Paused
 
 INLINE_DIFF_BYTES = 4_000

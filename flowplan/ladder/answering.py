@@ -9,7 +9,7 @@ from flowplan.executor.state import Question
 from flowplan.ladder import authoring, executing, notes, proofs, publishing
 from flowplan.ladder.assignment import Assignment
 from flowplan.ladder.proofs import Standing
-from flowplan.ladder.publishing import Publication
+from flowplan.ladder.publication import Publication
 from flowplan.project.errors import BadInput, Conflict
 from flowplan.project.layout import Project
 from flowplan.project.secrets import mask

@@ -19,7 +19,7 @@ from flowplan.ladder import (
 )
 from flowplan.ladder.assignment import Assignment
 from flowplan.ladder.proofs import Standing
-from flowplan.ladder.publishing import Publication
+from flowplan.ladder.publication import Publication
 from flowplan.project.errors import BadInput, NotFound, Paused
 from flowplan.project.layout import Project
 from flowplan.project.settings import load_settings

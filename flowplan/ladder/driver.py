@@ -30,7 +30,7 @@ from flowplan.ladder import (
 )
 from flowplan.ladder.assignment import Assignment
 from flowplan.ladder.proofs import Standing
-from flowplan.ladder.publishing import Publication
+from flowplan.ladder.publication import Publication
 from flowplan.project.errors import Conflict, Exit, Paused
 from flowplan.project.layout import Project
 from flowplan.project.setting_keys import AGENT_KEYS

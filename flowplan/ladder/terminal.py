@@ -24,7 +24,7 @@ from flowplan.ladder import (
 from flowplan.ladder.assignment import Assignment
 from flowplan.ladder.driver import INLINE_DIFF_BYTES, Driver
 from flowplan.ladder.proofs import Standing
-from flowplan.ladder.publishing import Publication
+from flowplan.ladder.publication import Publication
 from flowplan.project.errors import Exit, NotFound, Paused
 from flowplan.project.settings import load_settings
 
