@@ -34,12 +34,12 @@ def status_(feature: Feature = None, as_json: Json = False) -> int:
 @app.command()
 def gate(stage: Stage, feature: Feature = None, as_json: Json = False) -> int:
     """Say whether a stage may run: exit 0 or 5."""
-    from flowplan.ladder import proofs
+    from flowplan.ladder import gating, proofs
 
     one = proofs.resolve(find_project(), feature)
-    proof = proofs.gate(one, stage)
+    proof = gating.gate(one, stage)
     if not proof.found:
-        return show(as_json, proof.as_gate(), lambda: proofs.refusal(one, stage), Exit.REFUSED)
+        return show(as_json, proof.as_gate(), lambda: gating.refusal(one, stage), Exit.REFUSED)
     text = f"{stage} may run: it needs {proof.looked_for} ({proof.strength} proof)."
     return show(as_json, proof.as_gate(), lambda: text)
 

@@ -9,6 +9,7 @@ from flowplan.executor.run import Run
 from flowplan.ladder import (
     authoring,
     executing,
+    gating,
     near_misses,
     notes,
     proofs,
@@ -38,7 +39,7 @@ def start(project: Project, text: str, feature: str | None, *, slash: bool = Fal
         notes.update(one.run, request=text, chain=True)
         return one
     one = proofs.resolve(project, text or feature)
-    proofs.refuse_errand(one)
+    gating.refuse_errand(one)
     if not one.exists:
         raise NotFound(
             f"There is no feature {one.feature}. To start one, describe it in a sentence."
@@ -116,7 +117,7 @@ def assignment_for(one: Standing, inline_bytes: int) -> Assignment | None:
         case "create-plan":
             return stages.plan(one)
         case "review-code":
-            proofs.require(one, "review-code")
+            gating.require(one, "review-code")
             return review.assign(one.run.project, review_scope.of_feature(one), inline_bytes)
     return None
 
@@ -127,7 +128,7 @@ def instructions(one: Standing) -> str:
     unfinished = authoring.unfinished(one.run)
     if unfinished and not unfinished.written(project):
         return unfinished.prompt
-    proofs.refuse_errand(one)
+    gating.refuse_errand(one)
     if one.exists and (assignment := assignment_for(one, 0)):
         return assignment.prompt
     if one.due == "execute-plan":

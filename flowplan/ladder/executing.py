@@ -10,7 +10,7 @@ from flowplan.documents.plan import Phase, Plan, Task
 from flowplan.executor import closing, ownership
 from flowplan.executor.proposal import Proposal, changed_settings, propose
 from flowplan.executor.run import Run
-from flowplan.ladder import notes, proofs, workers
+from flowplan.ladder import gating, notes, proofs, workers
 from flowplan.ladder.proofs import Standing
 from flowplan.project.errors import BadInput, Conflict, NotFound, Paused
 from flowplan.project.layout import Project
@@ -31,9 +31,9 @@ def feature_to_run(project: Project, text: str | None) -> Standing:
 def for_plan(one: Standing, skip: Sequence[str] = ()) -> Proposal | None:
     """None if the plan has been delivered."""
     if not (one.run.unfinished and one.run.state.climb):
-        proofs.refuse_errand(one)
+        gating.refuse_errand(one)
     if not one.run.unfinished:
-        proofs.require(one, "execute-plan")
+        gating.require(one, "execute-plan")
     if one.delivery:
         return None
     typed = (part.strip() for text in skip for part in text.split(","))

@@ -14,7 +14,7 @@ from flowplan.executor.summary import phase_rows
 from flowplan.git.diffs import FileDiff
 from flowplan.git.file_kinds import is_check_config, is_generated, is_test
 from flowplan.git.repo import Repo
-from flowplan.ladder import proofs, review_scope
+from flowplan.ladder import gating, proofs, review_scope
 from flowplan.ladder.assignment import Assignment
 from flowplan.ladder.proofs import Standing
 from flowplan.ladder.review_scope import Changes
@@ -32,7 +32,7 @@ def choose(project: Project, target: str | None, scope: str | None) -> Changes:
     text = (target or "").removeprefix("@")
     if text and not scope and _means_feature(project, text):
         one = proofs.named(project, text)
-        proofs.require(one, "review-code")
+        gating.require(one, "review-code")
         return review_scope.of_feature(one)
     if not text and not scope and (executed := _executed(project)):
         if len(executed) > 1:
@@ -61,7 +61,7 @@ def _path(project: Project, text: str) -> Path | None:
 
 def _executed(project: Project) -> list[Standing]:
     flying = (proofs.standing(project, one.feature) for one in proofs.in_flight(project))
-    executed = [one for one in flying if proofs.gate(one, "review-code").found]
+    executed = [one for one in flying if gating.gate(one, "review-code").found]
     return [one for one in executed if one.run.folder.exists()] or executed
 
 

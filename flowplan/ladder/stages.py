@@ -7,7 +7,7 @@ from pathlib import Path
 from flowplan.documents import features
 from flowplan.documents.plan_parser import parse_plan
 from flowplan.executor.state import FINAL_COMMANDS
-from flowplan.ladder import notes, proofs
+from flowplan.ladder import gating, notes, proofs
 from flowplan.ladder.assignment import Assignment
 from flowplan.ladder.proofs import Standing
 from flowplan.project.errors import BadInput, Conflict, NotFound
@@ -63,7 +63,7 @@ def discovery(one: Standing, request: str, *, can_ask: bool, quick: bool = False
 
 
 def plan(one: Standing, comment: str = "") -> Assignment:
-    proofs.require(one, "create-plan")
+    gating.require(one, "create-plan")
     project, source, earlier = one.run.project, one.newest("discovery"), one.newest("plan")
     output = project.show(features.next_path(project, one.feature, "plan"))
     prompt = render(

@@ -3,7 +3,7 @@
 from flowplan.documents import features, plan_check
 from flowplan.documents.plan_parser import read_plan
 from flowplan.knowledge.plan_imports import with_import_warnings
-from flowplan.ladder import proofs, status
+from flowplan.ladder import gating, proofs, status
 from flowplan.mcp.calls import Call
 from flowplan.mcp.tools import READS, Dir, Group
 from flowplan.project.errors import NotFound
@@ -28,8 +28,8 @@ def get_status(call: Call, feature: str = "", dir: Dir = "") -> str:
 def check_gate(call: Call, stage: str, feature: str = "", dir: Dir = "") -> object:
     """Whether a stage may run: discovery, create-plan, execute-plan or review-code."""
     one = proofs.resolve(call.project(dir), feature)
-    proof = proofs.gate(one, stage)
-    return proof.as_gate() | ({} if proof.found else {"reason": proofs.refusal(one, stage)})
+    proof = gating.gate(one, stage)
+    return proof.as_gate() | ({} if proof.found else {"reason": gating.refusal(one, stage)})
 
 
 @tools.add(READS)
