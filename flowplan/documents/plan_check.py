@@ -11,6 +11,7 @@ from flowplan.documents.markdown import Line, scan
 from flowplan.documents.phase_fields import REQUIREMENT
 from flowplan.documents.phase_headings import id_key
 from flowplan.documents.plan import Phase, Plan, Problem
+from flowplan.project.wording import few
 
 _DEFINITION = re.compile(
     r"(?P<lead>[\s#>|*_`\[(+-]*+(?:(?:\d{1,3}(?:\.\d{1,3})*+[.)]?\s|[xX]?\])[\s*_`\[]*+)?)"
@@ -167,7 +168,7 @@ def _shared_files(plan: Plan) -> Iterator[Problem]:
                 if (other := first_to_list.setdefault(path, phase.id)) != phase.id:
                     shared[other].append(path)
             for other, paths in shared.items():
-                named = ", ".join(paths[:3]) + (f" and {len(paths) - 3} more" if paths[3:] else "")
+                named = few(paths, 3)
                 yield Problem(
                     phase.line,
                     "warning",

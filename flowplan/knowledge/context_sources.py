@@ -17,11 +17,11 @@ from flowplan.knowledge.codemap import CodeMap
 from flowplan.knowledge.inventory import read
 from flowplan.knowledge.languages import language_of
 from flowplan.knowledge.module_notes import Notebook, is_plain, note_path
-from flowplan.knowledge.note_text import few
 from flowplan.project.files import write_atomic
 from flowplan.project.layout import Project
 from flowplan.project.locks import locked
 from flowplan.project.secrets import Masker
+from flowplan.project.wording import few
 
 if TYPE_CHECKING:
     from flowplan.knowledge.related import Related

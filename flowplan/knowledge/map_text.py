@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable, Sequence
 
 from flowplan.knowledge.manifests import folder_of
 from flowplan.knowledge.map_report import Report
+from flowplan.project.wording import counted
 
 TITLES = {
     "feature": "Delivered features",
@@ -22,7 +23,7 @@ def map_text(report: Report, everything: bool = False) -> str:
     most = None if everything else _MOST_ROWS
     languages = [f"{count:,} {name}" for name, count in report["languages"].items()]
     files = "file" if sum(report["languages"].values()) == 1 else "files"
-    imports = f"{report['imports']:,} import{'s' * (report['imports'] != 1)}"
+    imports = counted(report["imports"], "import")
     sizes = f"{_some(languages)} {files}, {imports}" if languages else "no code"
     parts = [f"{report['path'] or report['project']}: {sizes}"]
     for kind, found in by_kind(report).items():

@@ -9,7 +9,6 @@ import hashlib
 import json
 import re
 from collections import Counter
-from collections.abc import Sequence
 from typing import NamedTuple
 
 FORMAT = 1
@@ -120,10 +119,6 @@ def clip(text: str, size: int) -> str:
         return data.decode()
     whole = data[: size + 1].rpartition(b"\n")[0]
     return (whole or data[: max(size, 0)]).decode(errors="ignore")
-
-
-def few(names: Sequence[str], most: int) -> str:
-    return ", ".join(names[:most]) + (f" and {len(names) - most} more" if names[most:] else "")
 
 
 def _stamp(inside: str) -> dict[str, str]:

@@ -13,6 +13,7 @@ from flowplan.git.diffs import FileDiff
 from flowplan.git.file_kinds import is_check_config, is_generated, is_test
 from flowplan.git.weakened_tests import weakenings
 from flowplan.ladder.migrations import destructive_steps, is_migration
+from flowplan.project.wording import counted, few
 
 Level = Literal["low", "medium", "high"]
 _Reason = tuple[Level, str]
@@ -114,7 +115,7 @@ def _tests(files: list[FileDiff]) -> Iterator[_Reason]:
         (sum(loss.assertions_removed for loss in losses), "assertion", "removed"),
         (skips, "skip", "added"),
     )
-    what = ", ".join(f"{_counted(count, noun)} {verb}" for count, noun, verb in counts if count)
+    what = ", ".join(f"{counted(count, noun)} {verb}" for count, noun, verb in counts if count)
     level: Level = "high" if skips >= MASS_SKIPS else "medium"
     yield level, f"Weakens tests ({what}): {_some(loss.path for loss in losses)}"
 
@@ -125,7 +126,7 @@ def _deletions(code: list[FileDiff]) -> Iterator[_Reason]:
     if len(deleted) >= DELETED_FILES:
         mass = len(deleted) >= MASS_DELETED_FILES and lost >= MASS_DELETED_LINES
         level: Level = "high" if mass else "medium"
-        yield level, f"Deletes {_counted(len(deleted), 'file')}: {_some(deleted)}"
+        yield level, f"Deletes {counted(len(deleted), 'file')}: {_some(deleted)}"
     elif lost >= DELETED_LINES:
         yield "medium", f"Removes {lost:,} more lines of code than it adds"
 
@@ -161,14 +162,10 @@ def _areas(files: list[FileDiff]) -> Iterator[_Reason]:
 def _size(code: list[FileDiff]) -> _Reason:
     lines = sum(len(file.added) + len(file.removed) for file in code)
     paths = {file.path for file in code if file.added or file.removed}
-    size = f"{_counted(lines, 'line')} of code in {_counted(len(paths), 'file')}"
+    size = f"{counted(lines, 'line')} of code in {counted(len(paths), 'file')}"
     if lines >= LARGE_LINES or len(paths) >= LARGE_FILES:
         return "medium", f"A large change: {size}"
     return "low", f"Changes {size}" if lines else "Changes no code beyond tests and generated files"
-
-
-def _counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"
 
 
 def _many(names: list[str], noun: str) -> str:
@@ -176,6 +173,4 @@ def _many(names: list[str], noun: str) -> str:
 
 
 def _some(names: Iterable[str], most: int = 3) -> str:
-    listed = list(dict.fromkeys(names))
-    more = f" and {len(listed) - most} more" if len(listed) > most else ""
-    return ", ".join(listed[:most]) + more
+    return few(list(dict.fromkeys(names)), most)

@@ -15,7 +15,6 @@ from flowplan.knowledge import module_notes, note_prompt, note_text
 from flowplan.knowledge.codemap import CodeMap
 from flowplan.knowledge.module_notes import Notebook, note_path
 from flowplan.knowledge.modules import Module
-from flowplan.knowledge.note_text import few
 from flowplan.ladder.assignment import Assignment
 from flowplan.ladder.driver import OTHER_WRITES, Driver, Screen
 from flowplan.project.errors import Conflict, Exit, FlowError, NotFound, Paused
@@ -25,6 +24,7 @@ from flowplan.project.setting_keys import AGENT_KEYS
 from flowplan.project.settings import load_settings
 from flowplan.project.surprises import explained
 from flowplan.project.templates import render
+from flowplan.project.wording import few
 
 STAGE = "module-note"
 NAME = "learn.modules"  # No slug has a dot, so this is no feature's.

@@ -10,6 +10,7 @@ from flowplan.project.layout import Project
 from flowplan.project.locks import locked
 from flowplan.project.secrets import find_secrets
 from flowplan.project.setting_keys import LISTS, Settings, checked_value, known_key, nearest_key
+from flowplan.project.wording import few
 
 __all__ = ["Settings", "change_settings", "load_settings", "parse_settings", "personal_settings"]
 
@@ -124,7 +125,7 @@ def _key_of(entry: Entry) -> str | None:
 def _warn_of(foreign: list[str]) -> tuple[str, ...]:
     if not foreign:
         return ()
-    names = ", ".join(foreign[:10]) + (f" and {len(foreign) - 10} more" if foreign[10:] else "")
+    names = few(foreign, 10)
     return (f"Ignored in the settings file, since flowplan has no such keys: {names}.",)
 
 

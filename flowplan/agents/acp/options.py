@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 from flowplan.agents.acp.dialects import Dialect
 from flowplan.project.errors import BadInput
+from flowplan.project.wording import few
 
 _LISTED = 40
 
@@ -46,9 +47,8 @@ def _offered(model: str, choice: _Choice | None) -> str:
             return name
     # Some offer hundreds, so those that hold the name come first.
     names = sorted(choice.offered, key=lambda name: model.lower() not in name.lower())
-    more = f" and {len(names) - _LISTED} more" if len(names) > _LISTED else ""
     raise BadInput(
-        f"The agent has no model {model}. It offers {', '.join(names[:_LISTED])}{more}.\n"
+        f"The agent has no model {model}. It offers {few(names, _LISTED)}.\n"
         "Name one of them with `flowplan config`."
     )
 

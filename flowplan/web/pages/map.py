@@ -15,6 +15,7 @@ from flowplan.knowledge.map_text import TITLES, by_kind
 from flowplan.knowledge.module_notes import Notebook, has_notes
 from flowplan.project.errors import NotFound
 from flowplan.project.secrets import Masker
+from flowplan.project.wording import counted
 from flowplan.web import graphs, linking, notes
 from flowplan.web.routing import Section, Visit
 
@@ -68,11 +69,11 @@ def _structure(visit: Visit, report: Report, code: CodeMap) -> Response:
     def node(name: str, held: list[Report]) -> graphs.Node:
         label = "(root)" if name == "." else name.removeprefix(shared)
         if "modules" not in report:
-            detail = _counted(len(held[0]["definitions"]) if held else 0, "definition")
+            detail = counted(len(held[0]["definitions"]) if held else 0, "definition")
             return graphs.Node(name, label, detail, link=linking.address(name))
-        detail, link = _counted(sum(len(row["files"]) for row in held), "file"), "module="
+        detail, link = counted(sum(len(row["files"]) for row in held), "file"), "module="
         if [row["name"] for row in held] != [name]:
-            detail, link = f"{_counted(len(held), 'module')}, {detail}", "view=structure&in="
+            detail, link = f"{counted(len(held), 'module')}, {detail}", "view=structure&in="
         stale = any(states.get(row["name"]) == "stale" for row in held)
         return graphs.Node(name, label, detail, "drifted" * stale, f"/map?{link}{quote(name)}")
 
@@ -121,7 +122,3 @@ def _states(code: CodeMap) -> dict[str, str]:
 def _paged(visit: Visit, rows: list[Report]) -> Report:
     shown, page, more = visit.paged(rows, _ROWS)
     return {"rows": shown, "total": len(rows), "page": page, "more": more}
-
-
-def _counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"
