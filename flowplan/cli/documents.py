@@ -22,7 +22,7 @@ def status_(feature: Feature = None, as_json: Json = False) -> int:
     from flowplan.ladder import proofs, status
 
     project = find_project()
-    one = proofs.named(project, feature) if feature else None
+    one = proofs.recent(proofs.named(project, feature)) if feature else None
     report = status.of_feature(one) if one else status.overview(project)
     if one and not one.exists:
         error = NotFound(f"There is no feature {one.feature}. `flowplan status` lists them.")

@@ -28,14 +28,15 @@ _FROZEN = (
 class Run:
     """Any number of threads and processes may hold one for the same feature."""
 
-    def __init__(self, project: Project, feature: str) -> None:
+    def __init__(self, project: Project, feature: str, since: int = 0) -> None:
+        """`since` is where a run begins in the journal, for a view that needs none before it."""
         self.project = project
         self.feature = feature
         self.folder = project.state / "features" / feature
         self.repo = Repo(project.checkout)
         self.reading = threading.RLock()  # Hold it to look at a state that will not move.
         self._runs: list[RunState] = []
-        self._offset = 0
+        self._offset = since
 
     @property
     def history(self) -> list[RunState]:

@@ -1,7 +1,7 @@
 """What each stage has left behind for a feature, and so which stage is next."""
 
 from collections import defaultdict
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Literal, NamedTuple
 
@@ -13,6 +13,7 @@ from flowplan.executor.run import Run
 from flowplan.executor.state import Question, RunState
 from flowplan.ladder import notes
 from flowplan.ladder.assignment import Assignment
+from flowplan.ladder.outlines import Outline, outlines
 from flowplan.project.errors import BadInput, NotFound
 from flowplan.project.files import read_text
 from flowplan.project.journal import Entry
@@ -41,6 +42,8 @@ class Standing:
     entries: list[Entry]
     # True spares a listing the search for a journal and notes, which most features lack.
     elsewhere: bool = False
+    # For a view of this moment: it spares the folding of a journal whose runs are all over.
+    outline: Outline | None = None
 
     @cached_property
     def run(self) -> Run:
@@ -57,7 +60,7 @@ class Standing:
 
     @property
     def worked_on_here(self) -> bool:
-        return not self.elsewhere and self.run.folder.exists()
+        return bool(self.outline) or (not self.elsewhere and self.run.folder.exists())
 
     @property
     def _runs(self) -> list[RunState]:
@@ -65,11 +68,23 @@ class Standing:
 
     @property
     def _notes(self) -> dict[str, Any]:
+        if self.outline:
+            return self._notes_now
         return {} if self.elsewhere else notes.read(self.run)
+
+    @cached_property
+    def _notes_now(self) -> dict[str, Any]:
+        return notes.read(self.run)
+
+    @property
+    def _undelivered(self) -> list[str]:
+        if self.outline:
+            return self.outline.undelivered
+        return [state.id for state in self._runs if not state.delivered]
 
     @property
     def _unfinished(self) -> bool:
-        return not self.elsewhere and self.run.unfinished
+        return not (self.elsewhere or self.outline) and self.run.unfinished
 
     @property
     def exists(self) -> bool:
@@ -147,7 +162,7 @@ class Standing:
         if not plan or not last or last["type"] == "undone" or self._unfinished:
             return None
         # This clone's journal knows better than a line in a file that agents can reach.
-        if any(state.id == last["run"] and not state.delivered for state in self._runs):
+        if last["run"] in self._undelivered:
             return None
         versions = (e.get("plan") for e in self.entries if e["type"] == "delivered")
         return last if plan.version in versions else None
@@ -209,16 +224,26 @@ def standing(project: Project, feature: str) -> Standing:
     return Standing(project, feature, documents, record.history(project, feature))
 
 
+def recent(one: Standing) -> Standing:
+    """For a view that needs nothing from before the plan's last run."""
+    if not (outline := outlines(one.project, [one.feature]).get(one.feature)):
+        return one
+    view = replace(one, outline=outline)
+    view.run = Run(one.project, one.feature, outline.recent)
+    return view
+
+
 def everything(project: Project) -> list[Standing]:
     """Every feature, those that this clone has worked on first."""
     documents = defaultdict(list)
     for document in features.documents(project):
         documents[document.feature].append(document)
     local = {name for name in _local_names(project) if not features.is_errand(name)}
-    entries = record.milestones(project)
+    entries, over = record.milestones(project), outlines(project, local)
     names = sorted(documents.keys() | local, key=lambda name: (name not in local, name))
     found = (
-        Standing(project, name, documents[name], entries[name], name not in local) for name in names
+        Standing(project, name, documents[name], entries[name], name not in local, over.get(name))
+        for name in names
     )
     return [one for one in found if one.exists]
 

@@ -41,8 +41,9 @@ def overview(project: Project) -> dict[str, Any]:
         for one in everything
     ]
     only = meant if len(meant) == 1 else everything if len(everything) == 1 else []
-    blank: dict[str, Any] = {"feature": None, "next": None, "phases": []}
-    detail = of_feature(proofs.standing(project, only[0].feature)) if only else blank
+    detail: dict[str, Any] = {"feature": None, "next": None, "phases": []}
+    if only:
+        detail = of_feature(proofs.recent(proofs.standing(project, only[0].feature)))
     errands = [{"feature": e.feature, "command": next_command(e)} for e in open_errands(project)]
     return detail | {"features": listed, "board_runs": errands}
 
