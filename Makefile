@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: docs test demo lint tools
+.PHONY: docs test demo lint tools bench
 
 test: $(VENV)/.dev
 	$(BIN)/python -m pytest -n auto
@@ -23,6 +23,14 @@ docs: $(VENV)/.installed
 
 demo: $(VENV)/.installed
 	$(BIN)/flowplan demo $(if $(filter 1,$(LIVE)),--live)
+
+# make bench [ROWS="status guard"] [SHAPES=FILE]. It measures a wheel's install, not this tree.
+bench: .bench/flowplan/bin/python
+	$< -m pip install --quiet . pytest
+	$< -m benchmarks.compare $(if $(SHAPES),--shapes '$(SHAPES)') $(ROWS)
+
+.bench/flowplan/bin/python:
+	$(PYTHON) -m venv .bench/flowplan
 
 $(BIN)/python:
 	$(PYTHON) -m venv $(VENV)

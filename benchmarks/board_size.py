@@ -11,7 +11,7 @@ import tempfile
 import time
 from pathlib import Path
 
-from benchmarks.status import cpu_seconds
+from benchmarks.timing import cpu_seconds
 from flowplan.board.deck_cache import SETTLING
 from tests.support.sandbox import FLOWPLAN, Sandbox
 

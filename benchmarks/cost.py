@@ -15,7 +15,7 @@ import tempfile
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
-from benchmarks.status import cpu_seconds
+from benchmarks.timing import cpu_seconds
 from flowplan.activity.transcripts import store_name
 from tests.activity.billing import by_slash_commands, by_the_provider, counted, tokens, vary
 from tests.support.claude import Claude

@@ -9,8 +9,8 @@ from flowplan.claude_code.wording import with_slash_commands
 from tests.support.claude import Claude
 from tests.support.model import call
 from tests.support.scripted_claude import PHASES
+from tests.support.weighing import always_loaded, instruction_bytes
 
-CONTEXT = "hook_additional_context"
 AWKWARD = """say "hi" and it's `touch ran` $(touch ran) {{ 7 * 7 }} ```\nsecond line; touch ran"""
 
 
@@ -50,36 +50,14 @@ def test_a_description_arrives_intact_and_runs_nothing(box, model, claude):
 
 
 def test_an_ordinary_conversation_hardly_grows(box, model):
-    def first_request():
-        claude.run(box.root, "Hello there, how are you?")
-        return model.requests[-1].size
-
-    box.write(".git/info/exclude", ".claude/\nflow/\n")  # The git status is part of a request.
     with Claude(model, box.outside) as claude:
-        before = first_request()
-        box.run("init")
-        grown = first_request() - before
+        grown = always_loaded(box, claude, lambda: box.run("init"))
     print(f"grown by {grown} bytes")
     assert 0 < grown <= 300
 
 
 def test_instructions_stay_small(box, model, claude):
-    sizes = {}
-    for stage, line in [
-        ("discovery", "/discovery-plan three files --feature demo"),
-        ("plan", "/create-plan"),
-        ("execute", "/execute-plan --yes"),
-        ("review", "/review-code"),
-    ]:
-        session = claude.run(box.root, line)["session_id"]
-        (transcript,) = claude.config.glob(f"projects/*/{session}.jsonl")
-        added = [json.loads(row).get("attachment", {}) for row in transcript.open()]
-        said = [text for one in added if one.get("type") == CONTEXT for text in one["content"]]
-        body = box.read(f".claude/commands/{line.split()[0][1:]}.md")
-        sizes[stage] = len("".join([body, *said]).encode())
-    prompts = [path.read_text().partition("\n")[0] for path in claude.config.rglob("agent-*.jsonl")]
-    brief = max((json.loads(row)["message"]["content"] for row in prompts), key=len)
-    sizes["brief"] = len(brief.encode()) + len(box.read(".claude/agents/flowplan-phase.md"))
+    sizes = instruction_bytes(box, claude)
     print(sizes, sum(sizes.values()))
     assert min(sizes.values()) > 1000 and sum(sizes.values()) <= 15_000
 
