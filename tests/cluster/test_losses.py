@@ -49,6 +49,7 @@ def test_a_run_outlives_a_worker_its_coordinator_and_the_server(box, farm, serve
     driver = farm.start("execute-plan", "--yes")
     first, agent = held(box, "b")
     wait_until(lambda: f"(on worker {first})" in box.run("status", "demo"))
+    assert f"on worker {first}" in box.run("watch", "--text")
     wait_until(lambda: b"turn_ended" in server.last_heartbeat(run_of(box).state.jobs[0]))
     farm.workers[first].kill()
     wait_until(lambda: has_ended(agent))
