@@ -151,7 +151,7 @@ def idle_hooks(bench):
     none = [name for name, one in bench.peers.items() if not hooks.installed(one)]
 
     def span(times):
-        return f"{min(times.values()) * 1000:.0f} to {max(times.values()) * 1000:.0f} ms"
+        return f"{min(times.values()) * 1000:.1f} to {max(times.values()) * 1000:.1f} ms"
 
     return Row(
         "Hooks on a tool call outside a run",
@@ -294,7 +294,8 @@ def machine():
         f"{os.cpu_count()} cores ({model[1] if model else platform.machine()}), "
         f"{psutil.virtual_memory().total / 2**30:.0f} GB, {platform.system()}, "
         f"Python {platform.python_version()}, git {git}, "
-        f"load {os.getloadavg()[0]:.1f} at the start. Peers: {', '.join([*peers.NPM, peers.SPEC_KIT])}."
+        f"load {os.getloadavg()[0]:.1f} at the start. "
+        f"Peers: {', '.join([*peers.NPM, peers.SPEC_KIT])}."
     )
 
 

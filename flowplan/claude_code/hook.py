@@ -3,6 +3,7 @@
 This runs on every tool call of a run, so it imports each handler only when that is needed.
 """
 
+import gc
 import json
 import os
 import sys
@@ -15,6 +16,7 @@ from flowplan.project.layout import find_project
 
 
 def main() -> None:
+    gc.set_threshold(400_000)  # Importing makes many objects and no garbage.
     if sys.argv[1:] == [STATUS_LINE]:
         from flowplan.claude_code import status_line
 
@@ -35,6 +37,7 @@ def main() -> None:
         answer = deny(message) if name == "PreToolUse" else Say(message).answer(name)
     if answer:
         print(json.dumps(answer))
+    gc.freeze()  # Nothing needs collecting on the way out.
 
 
 def _handle(name: str, event: Event, session: Session) -> Answer | None:
