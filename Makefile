@@ -4,8 +4,9 @@ BIN := $(VENV)/bin
 
 .PHONY: docs test demo lint tools bench
 
+# Without cached bytecode, each of the tests' many processes would compile flowplan again.
 test: $(VENV)/.dev
-	$(BIN)/python -m pytest -n auto
+	PYTHONDONTWRITEBYTECODE= $(BIN)/python -m pytest -n auto --dist worksteal
 
 lint: $(VENV)/.dev
 	$(BIN)/ruff check .

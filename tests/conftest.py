@@ -1,10 +1,20 @@
+import os
+
 import pytest
 
 from flowplan.project.layout import find_project
 from tests.support.claude import Claude
 from tests.support.model import Model
-from tests.support.sandbox import Sandbox
+from tests.support.sandbox import FORKER, Sandbox
 from tests.support.scripted_claude import Obedient
+
+FORKER.enabled = True
+
+
+@pytest.hookimpl(optionalhook=True)
+def pytest_xdist_auto_num_workers():
+    """More than there are cores, since many tests wait for a terminal, a server or a time limit."""
+    return min((os.cpu_count() or 1) + 2, 16)
 
 
 @pytest.fixture

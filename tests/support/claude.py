@@ -11,6 +11,8 @@
 
 `claude.env` is the whole environment. Add to it before starting, pass it to a subprocess that uses
 the SDK, or call `claude.adopt(monkeypatch)` to use the SDK in the test's own process.
+
+Under pytest, the hooks of a `run` skip their slow start (see forking/). A terminal's do not.
 """
 
 import contextlib
@@ -26,6 +28,7 @@ from pathlib import Path
 import psutil
 
 from tests.support.needs import need
+from tests.support.sandbox import FORKER
 
 PROGRAM = Path(importlib.util.find_spec("claude_agent_sdk").origin).parent / "_bundled" / "claude"
 PATIENCE = 120  # Seconds. Only a failing test waits this long.
@@ -82,7 +85,7 @@ class Claude:
             [PROGRAM, "-p", "--output-format=json", f"--permission-mode={mode}", *options],
             input=prompt,
             cwd=folder,
-            env=self.env,
+            env=FORKER.for_hooks(self.env),
             capture_output=True,
             text=True,
             timeout=PATIENCE,

@@ -7,8 +7,8 @@
 
 Scripts and checks can keep things in `$OUTSIDE`, and reach the user's checkout as `$CHECKOUT`.
 
-`run` and `json` skip flowplan's slow start (see forking.py). To test the start itself, or signals,
-use `box.shell([FLOWPLAN, ...])` or `box.start`.
+Under pytest, `run` and `json` skip flowplan's slow start (see forking/). To test the start itself,
+or signals, use `box.shell([FLOWPLAN, ...])` or `box.start`.
 """
 
 import json
@@ -30,7 +30,7 @@ _COMMON_ENV = {
     "LANG": "C.UTF-8",
     "GIT_CONFIG_NOSYSTEM": "1",
 }
-_FORKER = Forker(_COMMON_ENV)
+FORKER = Forker(_COMMON_ENV)
 
 
 def phase(number, task, verify=None, *, needs=None, title=None, more=""):
@@ -134,8 +134,8 @@ class Sandbox:
         return (self.outside / f"prompt-{who}-{kind}").read_text()
 
     def shell(self, command, cwd=None, *, may_fork=False, **options):
-        if may_fork and _FORKER.suits(self.env):
-            return _FORKER.run(command, cwd or self.root, self.env, PATIENCE)
+        if may_fork and FORKER.suits(self.env):
+            return FORKER.run(command, cwd or self.root, self.env, PATIENCE)
         return subprocess.run(
             command,
             cwd=cwd or self.root,
