@@ -18,8 +18,6 @@ from flowplan.project.layout import Project
 if TYPE_CHECKING:
     import networkx
 
-__all__ = ["CodeMap", "Definition"]
-
 
 class CodeMap:
     """Opening one takes the inventory. All else is worked out when it is first asked for."""

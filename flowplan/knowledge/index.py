@@ -11,7 +11,8 @@ from typing import TypeVar
 
 from flowplan.git.shown import is_secret
 from flowplan.knowledge import cache, words
-from flowplan.knowledge.codemap import CodeMap, Definition
+from flowplan.knowledge.codemap import CodeMap
+from flowplan.knowledge.facts import Definition
 from flowplan.knowledge.inventory import File, content_hash, read_bytes
 from flowplan.knowledge.languages import language_of
 from flowplan.project.files import ignored_folder

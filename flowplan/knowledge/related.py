@@ -7,7 +7,8 @@ from typing import NamedTuple
 
 from flowplan.git.file_kinds import is_test
 from flowplan.knowledge import words
-from flowplan.knowledge.codemap import CodeMap, Definition
+from flowplan.knowledge.codemap import CodeMap
+from flowplan.knowledge.facts import Definition
 from flowplan.knowledge.index import CODE, PATHS, SYMBOLS, Index, Scores, consult
 from flowplan.knowledge.languages import language_of
 from flowplan.knowledge.ranking import WEIGHTS, best, ranking, scaled, signals, terms_of

@@ -5,7 +5,6 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from flowplan.executor.conflicts import Case
-from flowplan.executor.run import Run
 from flowplan.executor.state import FINAL
 from flowplan.git import comparing, hunks, trees
 from flowplan.git.clashes import LINK, Choice, Clash, HunkChoice, Side, Typed
@@ -46,7 +45,7 @@ class File:
     draft: str | None = None
 
 
-def names(run: Run, case: Case) -> Hunk:
+def names(case: Case) -> Hunk:
     if case.phase:
         own = "The final repairs" if case.phase == FINAL else f"Phase {case.phase}"
         return Hunk(own, "Already merged")

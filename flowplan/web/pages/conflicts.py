@@ -31,7 +31,7 @@ def conflict(visit: Visit) -> Response:
         case = conflicts.case_of(run, (asked + waiting)[0].phase)
     except NoTextConflict as stop:
         return visit.show("conflicts/stopped.html", **known, reason=masker.mask(str(stop)))
-    names = sides.names(run, case)
+    names = sides.names(case)
     files = sides.shown(visit.project, case, names, masker)
     return visit.show("conflicts/open.html", **known, case=case, names=names, files=files)
 
