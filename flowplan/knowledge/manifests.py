@@ -10,6 +10,7 @@ from typing import Any
 
 from flowplan.knowledge.inventory import File, read
 from flowplan.project.layout import Project
+from flowplan.project.toolchain.reading import table
 
 _STRING = r'("(?:[^"\\]|\\.)*")'
 
@@ -65,13 +66,6 @@ def _decoded(path: str, text: str) -> Any:
         for extra in (r"//[^\n]*|/\*.*?\*/", r",(?=\s*[}\]])"):
             text = re.sub(f"{_STRING}|{extra}", lambda found: found[1] or "", text, flags=re.DOTALL)
         return json.loads(text)
-
-
-def table(value: Any, *keys: str) -> dict[str, Any]:
-    """The table under these keys; empty if anything on the way is something else."""
-    for key in keys:
-        value = value.get(key) if isinstance(value, dict) else None
-    return value if isinstance(value, dict) else {}
 
 
 def strings(value: Any) -> list[str]:

@@ -4,8 +4,9 @@ from collections.abc import Callable, Iterator
 
 from flowplan.knowledge.capabilities.model import Capability, Names
 from flowplan.knowledge.facts import Sign
-from flowplan.knowledge.manifests import folder_of, folders_above, table, under, within
+from flowplan.knowledge.manifests import folder_of, folders_above, under, within
 from flowplan.knowledge.modules import aside_folder
+from flowplan.project.toolchain.reading import table
 
 Entries = Iterator[tuple[str, str]]  # What a user imports, and the file that answers.
 

@@ -6,7 +6,8 @@ from typing import NamedTuple
 
 from flowplan.knowledge.capabilities.model import Capability, Names, Place
 from flowplan.knowledge.facts import Sign
-from flowplan.knowledge.manifests import folder_of, strings, table, under
+from flowplan.knowledge.manifests import folder_of, strings, under
+from flowplan.project.toolchain.reading import table
 
 _SCRIPT = re.compile(r"([\w.-]+)\s*=\s*([\w.]+):(\w+)")
 _DJANGO_COMMAND = re.compile(r"(?:^|/)management/commands/([^_/][^/]*)\.py")

@@ -2,7 +2,8 @@
 
 import re
 
-from flowplan.knowledge.manifests import Tree, folder_of, folders_above, strings, table, under
+from flowplan.knowledge.manifests import Tree, folder_of, folders_above, strings, under
+from flowplan.project.toolchain.reading import table
 
 _OWN_CRATE = re.compile(r"(src/bin|tests|examples|benches)/[^/]+(/main)?\.rs|build\.rs")
 

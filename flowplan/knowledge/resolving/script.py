@@ -5,8 +5,9 @@ from collections.abc import Iterator
 from functools import cached_property
 from typing import Any, NamedTuple
 
-from flowplan.knowledge.manifests import Tree, folder_of, folders_above, strings, table, under
+from flowplan.knowledge.manifests import Tree, folder_of, folders_above, strings, under
 from flowplan.knowledge.modules import aside_folder
+from flowplan.project.toolchain.reading import table
 
 _ENDINGS = (".ts", ".tsx", ".js", ".jsx", ".mts", ".mjs", ".cts", ".cjs", ".d.ts", ".vue", ".json")
 _COMPILED = re.compile(r"(\.d)?\.[cm]?[jt]sx?$")

@@ -58,6 +58,7 @@ def parsed(path: Path, parse: Callable[[str], object]) -> dict[str, Any]:
 
 
 def table(value: object, *keys: str) -> dict[str, Any]:
+    """The table under these keys; empty if anything on the way is something else."""
     for key in keys:
         value = value.get(key) if isinstance(value, dict) else None
     return value if isinstance(value, dict) else {}
