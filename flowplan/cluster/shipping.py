@@ -11,11 +11,6 @@ from flowplan.project.errors import BadInput, FlowError, Refused
 from flowplan.project.layout import Project
 
 _PATIENCE = 600
-_PUSH = ("push", "-q", "--no-follow-tags", "--no-signed", "--recurse-submodules=no")
-_FETCH = (
-    *("fetch", "-q", "--no-tags", "--no-write-fetch-head", "--no-recurse-submodules"),
-    *("--no-auto-maintenance", "--no-prune", "--refmap="),
-)
 _JOIN = ("-c", "user.name=flowplan", "-c", "user.email=flowplan@localhost", "commit-tree")
 _LFS_POINTERS = ("-G^oid sha256:[0-9a-f]{64}$", "--text", "--no-textconv", "--diff-filter=d")
 
@@ -46,7 +41,9 @@ class Shipping:
         """`known` are commits that the remote has. Whatever lies beyond is searched first."""
         for commit in set(refs.values()) - set(known):
             self._require_fit(Outgoing.beyond(self.repo, commit, known))
-        self._talk(*_PUSH, "--", self.remote, *(f"{to}:{ref}" for ref, to in refs.items()))
+        self._talk(
+            *remotes.BARE_PUSH, "--", self.remote, *(f"{to}:{ref}" for ref, to in refs.items())
+        )
 
     def extend(self, ref: str, was: str | None, commit: str, known: list[str]) -> str:
         """Push one more commit to a ref, and return its tip.
@@ -74,7 +71,7 @@ class Shipping:
     def fetch(self, refs: Mapping[str, str]) -> None:
         """Each commit is known by its id, so whoever moves a ref cannot swap the code."""
         if refs and self._lacks(refs.values()):
-            self._talk(*_FETCH, "--", self._url, *refs)
+            self._talk(*remotes.BARE_FETCH, "--", self._url, *refs)
             if self._lacks(refs.values()):
                 raise Refused(f"Someone has moved {', '.join(refs)} on {self.remote}.")
 
@@ -88,7 +85,7 @@ class Shipping:
         self.fetch(unseen)
         for commit in unseen.values():
             run.keep(f"left/{commit[:12]}", commit)
-        self._talk(*_PUSH, "--", self.remote, *(f":{ref}" for ref in refs))
+        self._talk(*remotes.BARE_PUSH, "--", self.remote, *(f":{ref}" for ref in refs))
 
     def _lacks(self, commits: Iterable[str]) -> bool:
         return self.repo.ask("rev-list", "--quiet", "--no-walk", *commits, "--") is None
