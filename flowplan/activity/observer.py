@@ -24,9 +24,9 @@ _MASKER_SECONDS = 5  # Then the env files are read again.
 
 class Observer:
     def __init__(
-        self, project: Project, phases: Callable[[float], Sequence[Phase]], minutes: float
+        self, project: Project, phases: Callable[[float, set[str]], Sequence[Phase]], minutes: float
     ) -> None:
-        """`phases` gives those of the runs that are unfinished, or have changed since a time."""
+        """`phases` gives those of the runs that are at work, changed since a time, or named."""
         self.project = project
         self.minutes = minutes
         self._phases = phases
@@ -65,7 +65,7 @@ class Observer:
             shown.append(nodes.own_agent(card, heard, alive, seen))
         others = [one for one in found if one.session not in owners]
         shown += self._of_claude_code(others, running, since)
-        return tree.grow(shown, self._phases(since), now, since)
+        return tree.grow(shown, self._phases(since, {node.feature for node in shown}), now, since)
 
     def _of_claude_code(
         self, found: list[Transcript], running: dict[str, Claude], since: float

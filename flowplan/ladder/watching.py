@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import time
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -16,6 +17,7 @@ if TYPE_CHECKING:  # The status line must start fast, and most of the time there
 
 MINUTES = 15  # How long an agent that has ended stays in the tree.
 PATIENCE = 0.25  # Seconds that a printed tree waits for a long transcript's totals.
+_SETTLING = 2  # Seconds. A younger file could change again within one tick of its clock.
 _ENDINGS = ("closed", "abandoned", "undone")
 
 
@@ -33,18 +35,26 @@ def agents_text(project: Project, width: int = 100, minutes: float = MINUTES) ->
 class _Runs:
     def __init__(self, project: Project) -> None:
         self.project = project
-        self._journals: dict[Path, _Journal] = {}
+        self._journals: dict[str, _Journal] = {}
+        self._resting: dict[str, object] = {}  # Features with nothing to show, and their stamps.
 
-    def phases(self, since: float) -> list[Phase]:
+    def phases(self, since: float, with_agents: set[str]) -> list[Phase]:
         found: list[Phase] = []
-        for folder in self.project.state.glob("features/*/"):
-            with contextlib.suppress(FileNotFoundError):
-                found += _pause(folder)
-                path = folder / "journal.jsonl"
-                if path.stat().st_mtime >= since or not _has_ended(path):
-                    if path not in self._journals:
-                        self._journals[path] = _Journal(self.project, path)
-                    found += self._journals[path].phases()
+        top, settled = str(self.project.state / "features"), time.time() - _SETTLING
+        for name in os.listdir(top) if os.path.isdir(top) else ():
+            # A folder's time tells of its owner and its notes, which are replaced whole.
+            times = _written(f"{top}/{name}"), _written(f"{top}/{name}/journal.jsonl")
+            if self._resting.get(name) == times and name not in with_agents:
+                continue
+            with contextlib.suppress(FileNotFoundError, NotADirectoryError):
+                path = Path(top, name, "journal.jsonl")
+                found += (paused := _pause(path.parent))
+                if times[1] and (times[1] >= since or _is_open(path, name in with_agents)):
+                    if name not in self._journals:
+                        self._journals[name] = _Journal(self.project, path)
+                    found += self._journals[name].phases()
+                elif not paused and max(times) < settled:
+                    self._resting[name] = times
         return found
 
 
@@ -90,11 +100,20 @@ class _Journal:
                     self._claimed[entry["phase"]] = at
 
 
-def _has_ended(path: Path) -> bool:
-    """By the last line, to spare folding the journals of all the features that are long done."""
+def _written(path: str) -> float:
+    try:
+        return os.stat(path).st_mtime
+    except OSError:
+        return 0
+
+
+def _is_open(path: Path, has_agents: bool) -> bool:
+    """Whether an old run may have something to show. Folding its journal would cost far more."""
     with path.open("rb") as file:
         file.seek(max(file.seek(0, os.SEEK_END) - 500, 0))
-        return any(entry.get("type") in _ENDINGS for entry in journal.parse(file)[-1:])
+        if any(entry.get("type") in _ENDINGS for entry in journal.parse(file)[-1:]):
+            return False
+    return has_agents or path.with_name("owner.json").exists() or b'"question"' in path.read_bytes()
 
 
 def _pause(folder: Path) -> list[Phase]:

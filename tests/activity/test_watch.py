@@ -267,3 +267,17 @@ def test_the_status_line_never_replaces_the_users(box, project, home):
             status_setting.turn_on(project)
     status_setting.turn_off(project)
     assert json.loads(local.read_text()) == own
+
+
+def test_an_old_run_shows_only_while_it_waits_for_a_person(box, project, home, monkeypatch):
+    box.plan(phase(1, "Add a", "test -f a"))
+    box.agent("exit 1")
+    box.run("execute-plan", "--yes", code=1)
+    observer, now = watching.observer(project), time.time
+    assert {node.status for node in observer.look(0).walk()} == {"failed"}
+    monkeypatch.setattr(time, "time", lambda: now() + 3600)
+    assert not observer.look(0).agents
+    box.agent("echo 'BLOCKED: Which currency?'")
+    box.run("execute-plan", "--yes", code=9)
+    for one in observer, watching.observer(project):
+        assert {node.status for node in one.look(0).walk()} == {"waiting"}
