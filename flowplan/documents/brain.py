@@ -188,7 +188,7 @@ def _key(name: str) -> str:
 
 def parts(text: str) -> tuple[dict[str, str], str]:
     """The front matter's one-line fields, and the body."""
-    text = text.replace("\r\n", "\n")
+    text = text.replace("\r\n", "\n").replace("\r", "\n")
     if not (front := _FRONT_MATTER.match(text)):
         return {}, text
     fields = dict(re.findall(r"^(\w++): *+(.*\S)", front[1], re.M))

@@ -79,3 +79,12 @@ def test_the_command_files_lists_and_shows(box):
     assert "Agreed [[Pricing]]." in box.run("note", "--show", "minutes")
     assert "ideas/pricing" in box.run("note")
     assert "not a kind" in box.run("note", "--kind", "../x", "words", code=2)
+
+
+@pytest.mark.parametrize("end", ["\n", "\r\n", "\r"])
+def test_front_matter_is_read_with_any_line_end(box, project, end):
+    box.write(
+        "flow/brain/a.md", "---\ntitle: Retries\nkind: idea\n---\nTwice.\n".replace("\n", end)
+    )
+    page = Brain(project).page("Retries")
+    assert (page.kind, page.text) == ("idea", "Twice.\n")
