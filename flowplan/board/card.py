@@ -67,6 +67,7 @@ class Outside(NamedTuple):
     created: float = 0
     depends: tuple[str, ...] = ()  # Cards' ids.
     open_items: tuple[str, ...] = ()  # The keys of its unticked BOT items.
+    blocked_for: str = ""  # Why a feature stands in Blocked.
 
 
 FEATURE = "feature"
@@ -162,6 +163,13 @@ def feature_id(card: Card) -> str:
     """The id of the feature that a promoted card became."""
     project, colon, slug = card.links[FEATURE].rpartition(":")  # In a monorepo it names both.
     return f"{project}{colon}{FEATURE}:{slug}"
+
+
+def blocked_for(card: Card, cards: Mapping[str, Card]) -> str:
+    """Its own reason, or that of the feature that it is or became."""
+    follows = FEATURE in card.links and not is_finished(card)
+    feature = cards.get(feature_id(card), card) if follows else card
+    return card.blocked_for or (feature.outside.blocked_for if feature.outside else "")
 
 
 def _promoted_to(card: Card, cards: Mapping[str, Card]) -> str:

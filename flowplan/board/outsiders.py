@@ -7,6 +7,7 @@ from flowplan.board import deck
 from flowplan.board.card import FEATURE, Card, Outside, is_finished
 from flowplan.board.draft import Draft
 from flowplan.ladder import proofs
+from flowplan.ladder.setbacks import setback
 from flowplan.project.errors import BadInput, FlowError
 from flowplan.project.layout import Project
 
@@ -22,10 +23,15 @@ def features(project: Project) -> list[Outside]:
 
 
 def of_feature(one: proofs.Standing) -> Outside | None:
-    if (one.is_errand and not one.documents) or not (one.exists and (column := _column(one))):
+    if (one.is_errand and not one.documents) or not one.exists:
         return None
+    try:
+        column = _column(one)
+        why = _obstacle(one) if column == "blocked" else ""
+    except BadInput:
+        column, why = "blocked", "Its plan or its run cannot be read"
     key = deck.card_id(one.project, f"feature:{one.feature}")
-    return Outside(key, FEATURE, one.feature, column)
+    return Outside(key, FEATURE, one.feature, column, blocked_for=why) if column else None
 
 
 def place(board: Draft, found: list[Outside]) -> list[str]:
@@ -75,17 +81,20 @@ def _column(one: proofs.Standing) -> str | None:
     planned = any(doc.kind == "plan" and not doc.archived for doc in one.documents)
     if planned and not (one.entries or one.worked_on_here):
         return "todo"  # Whatever its plan says, so that is not read.
-    try:
-        if not one.in_flight:
-            return None if one.entries and one.entries[-1]["type"] == "abandoned" else "done"
-        if one.asks:
-            return "blocked"
-        if one.worked_on_here and one.run.unfinished:
-            state = one.run.state
-            failed = any(phase.outcome == "failed" for phase in state.progress.values())
-            return "blocked" if failed or state.halt else "doing"
-        if one.awaits_review:
-            return "review"
-        return "doing" if one.entries and one.entries[-1]["type"] == "phase" else "todo"
-    except BadInput:
-        return "blocked"  # Its plan cannot be read.
+    if not one.in_flight:
+        return None if one.entries and one.entries[-1]["type"] == "abandoned" else "done"
+    if _obstacle(one):
+        return "blocked"
+    if one.worked_on_here and one.run.unfinished:
+        return "doing"
+    if one.awaits_review:
+        return "review"
+    return "doing" if one.entries and one.entries[-1]["type"] == "phase" else "todo"
+
+
+def _obstacle(one: proofs.Standing) -> str:
+    if one.asks:
+        return "It waits for an answer"
+    if not (one.worked_on_here and one.run.unfinished):
+        return ""
+    return setback(one.run.state)

@@ -14,6 +14,7 @@ from flowplan.executor import conflicts, ownership
 from flowplan.git.shown import Shown
 from flowplan.ladder import notes
 from flowplan.ladder.proofs import Standing
+from flowplan.ladder.setbacks import setback
 from flowplan.project.errors import BadInput
 from flowplan.project.journal import Entry
 from flowplan.project.layout import Project
@@ -184,13 +185,9 @@ def _state(one: Standing, remembered: Entry, driven: bool) -> tuple[State, str]:
 
 
 def _why_stopped(one: Standing) -> tuple[State, str]:
-    run = one.run.state
-    failed = [key for key, phase in run.progress.items() if phase.outcome == "failed"]
     if stuck := conflicts.waiting(one.run):
         return "conflict", "A conflict to settle" if stuck[0].phase else "Delivery is blocked"
     if ownership.was_cancelled(one.run):
         return "cancelled", "Cancelled"
-    if failed:
-        names = [key for key in failed if key in run.phases]
-        return "failed", f"Phase {', '.join(names)} failed" if names else "The final checks failed"
-    return ("failed", "The run was halted") if run.halt else ("stopped", "Stopped before its end")
+    wrong = setback(one.run.state)
+    return ("failed", wrong) if wrong else ("stopped", "Stopped before its end")

@@ -233,3 +233,12 @@ def test_a_large_deck_is_searched_again_once_the_watcher_has_seen_a_change(
     assert columns(client) == {"todo": ["pay"]}
     box.write(".flowdeck/pay/TODO.md", "## BOT\n- [x] Refund it\n")
     wait_until(lambda: columns(client) == {"done": ["pay"]})
+
+
+def test_a_feature_in_blocked_says_why(box, client):
+    box.plan(phase(1, "Add a", "test -f a"))
+    box.agent("exit 1")
+    box.run("execute-plan", "--yes", code=1)
+    assert columns(client) == {"blocked": ["feature:demo"]}
+    assert "Phase 1 failed" in client.get("/board").text
+    assert "Phase 1 failed" in box.run("board", "show", "feature:demo")
