@@ -48,12 +48,19 @@ class Session:
 
     def is_listening(self, event: str) -> bool:
         """A quick first look, so that an ordinary conversation loads nothing more."""
+        if event == "PostToolBatch" and self.data.keys() >= {"writing", "transcript"}:
+            from flowplan.ladder.assignment import Assignment
+
+            # While the model only reads, there is nothing to judge, and only a budget to keep.
+            written = Assignment(**self.data["writing"]).written(self.project)
+            return written or "busy" in self.data or self._may_be_set(b"budget")
         if self.data or event != "UserPromptSubmit":
             return bool(self.data) or event == "UserPromptExpansion"
-        if self._offer.exists() or self.seen_file.exists():
-            return True
+        return self._offer.exists() or self.seen_file.exists() or self._may_be_set(b"autopilot")
+
+    def _may_be_set(self, key: bytes) -> bool:
         files = (self.project.settings_file, self.project.state / "flowconfig")
-        return any(path.exists() and b"autopilot" in path.read_bytes().lower() for path in files)
+        return any(path.exists() and key in path.read_bytes().lower() for path in files)
 
     @contextlib.contextmanager
     def changing(self) -> Iterator[None]:

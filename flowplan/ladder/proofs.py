@@ -8,7 +8,6 @@ from typing import Any, Literal, NamedTuple
 from flowplan.documents import features, record
 from flowplan.documents.features import LOCAL, Document
 from flowplan.documents.plan import Plan
-from flowplan.documents.plan_parser import read_plan
 from flowplan.executor.run import Run
 from flowplan.executor.state import Question, RunState
 from flowplan.ladder import notes
@@ -113,6 +112,8 @@ class Standing:
 
     @cached_property
     def plan(self) -> Plan | None:
+        from flowplan.documents.plan_parser import read_plan
+
         document = self.newest("plan")
         return read_plan(document.path) if document else None
 
