@@ -35,7 +35,7 @@ def invocations(box, name, env=None, **facts):
     event.setdefault("transcript_path", str(box.outside / "bench.jsonl"))
     options = {
         "env": {"CLAUDE_PROJECT_DIR": str(box.root)} | (env or {}),
-        "input": json.dumps(event, separators=(",", ":")),
+        "input": json.dumps(event, separators=(",", ":"), default=str),
     }
     return [
         (["sh", "-c", hook["command"]], options)
@@ -47,7 +47,7 @@ def invocations(box, name, env=None, **facts):
 
 def on_tool(box, tool, events=AROUND_A_TOOL, **facts):
     given = tool_calls(facts.get("cwd", box.root))[tool]
-    facts |= {"tool_name": tool, "tool_input": given, "cwd": str(facts.get("cwd", box.root))}
+    facts |= {"tool_name": tool, "tool_input": given}
     return [one for name in events for one in invocations(box, name, **facts)]
 
 
