@@ -6,6 +6,7 @@ import sqlite3
 import zlib
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import closing, suppress
+from functools import lru_cache
 from itertools import accumulate
 from typing import TypeVar
 
@@ -54,9 +55,7 @@ class Index:
         wanted = {
             path: file.hash
             for path, file in files.items()
-            if file.kind == "text"
-            and (CODE if language_of(path) else PROSE) == field
-            and not is_secret(path)
+            if _field_of(path) == field and file.kind == "text"
         }
         held = self.db.execute("SELECT id, path, hash FROM files WHERE field = ?", [field])
         for number, path, hash in held.fetchall():
@@ -71,10 +70,10 @@ class Index:
         self.db.commit()
 
     def matching(self, field: str, query: str) -> Scores:
-        """FTS5's score for each file that matches a query."""
+        """FTS5's score for each file that matches a query, the best first."""
         rows = self.db.execute(
             f"SELECT path, -rank FROM {field} JOIN files ON id = {field}.rowid "
-            f"WHERE {field} MATCH ?",
+            f"WHERE {field} MATCH ? ORDER BY 2 DESC, path",
             [query],
         )
         return dict(rows.fetchall())
@@ -183,6 +182,11 @@ class Index:
         for table in ("files", *_FIELDS):
             self.db.execute(f"DELETE FROM {table} WHERE rowid = ?", [number])
         self.db.execute("DELETE FROM names WHERE file = ?", [number])
+
+
+@lru_cache(maxsize=100_000)
+def _field_of(path: str) -> str | None:
+    return None if is_secret(path) else CODE if language_of(path) else PROSE
 
 
 def consult(code: CodeMap, work: Callable[[Index], T]) -> T:

@@ -1,5 +1,6 @@
 """Matches a typed name to real ones, whatever its case and separators, and if it is only a part."""
 
+from collections.abc import Iterable
 from itertools import accumulate
 
 from flowplan.knowledge import words
@@ -26,6 +27,12 @@ class Sought:
         if own:
             return min(own)
         return None if (found := self._from(full)) is None else _LOOSEST + found
+
+    def among(self, names: Iterable[str]) -> list[str]:
+        """Those that may match. For thousands, this is far quicker than asking each's distance."""
+        for piece in self.pieces:
+            names = [name for name in names if piece in words.squashed(name)]
+        return list(names)
 
     def _from(self, name: str) -> int | None:
         key = words.squashed(name)

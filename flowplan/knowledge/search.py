@@ -3,6 +3,7 @@
 import math
 import os
 import re
+from bisect import insort
 from collections import Counter
 from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
 from functools import lru_cache
@@ -101,8 +102,10 @@ def _unshared(project: Project, listed: Mapping[str, File]) -> dict[str, File]:
     found = {}
     root = f"{project.root}/"
     walked = ((at.removeprefix(root), names) for at, _, names in os.walk(project.flow))
-    for name in (f"{at}/{one}" for at, names in walked for one in names if one.endswith(".md")):
-        if name in listed or name == "flow/STATE.md" or not name.isprintable():
+    for name in [
+        path for at, names in walked for one in names if (path := f"{at}/{one}") not in listed
+    ]:
+        if not name.endswith(".md") or name == "flow/STATE.md" or not name.isprintable():
             continue
         if name.startswith(f"flow/{NOT_PAGES}/"):
             continue
@@ -122,12 +125,13 @@ def _by_name(
     most: int,
 ) -> list[Data]:
     def candidates() -> Iterator[tuple[int | None, Data]]:
-        for feature, path in _features(index.code.project, tuple(files)).items():
-            yield sought.distance(feature), _hit("feature", feature, path)
+        features = _features(index.code.project, tuple(files))
+        for feature in sought.among(features):
+            yield sought.distance(feature), _hit("feature", feature, features[feature])
         for path, one in index.named(sought.pieces):
             distance = sought.distance(one.name, one.name.rpartition(".")[2])
             yield distance, _hit(one.kind, one.name, path, one.line)
-        for path in files:
+        for path in sought.among(files):
             name = path.rpartition("/")[2]
             distance = sought.distance(path, name, name.partition(".")[0])
             if distance is not None and not is_secret(path):
@@ -147,13 +151,34 @@ def _by_name(
 
 def _cards(sought: Sought, cards: Sequence[Data], most: int) -> Iterator[tuple[int, Data]]:
     """Only the nearest, since a word may be in thousands of titles."""
-    near = []
-    for at, card in enumerate(cards):
-        name, title = card["name"], card["title"]
+    whole, squashed = sought.whole, words.squashed
+    fits = [
+        (at, name, title)
+        for at, card in enumerate(cards)
+        if sought.pieces[0] in (name := squashed(card["name"])) + (title := squashed(card["title"]))
+    ]
+    # Each with the least distance that it could have, so that the rest need not be worked out.
+    bounds = [
+        (
+            0
+            if whole in (name, title, name + title)
+            else 1
+            if title.startswith(whole) or name.startswith(whole)
+            else 2,
+            len(cards[at]["title"]),
+            at,
+        )
+        for at, name, title in fits
+    ]
+    near: list[tuple[int, int, int]] = []
+    for bound in sorted(bounds):
+        if len(near) >= most and near[most - 1] < bound:
+            break
+        name, title, kind = (cards[bound[2]][key] for key in ("name", "title", "kind"))
         distance = sought.distance(f"{name} {title}", name, title)
-        if distance is not None and card["kind"] != "feature":
-            near.append((distance, len(title), at))
-    for distance, _, at in sorted(near)[:most]:
+        if distance is not None and kind != "feature":
+            insort(near, (distance, *bound[1:]))
+    for distance, _, at in near[:most]:
         card = cards[at]
         about = {"id": card["id"], "card": card["name"], "status": card["status"]}
         yield distance, _hit("card", card["title"], "") | about
@@ -179,11 +204,11 @@ def _by_text(
     # Scores from two tables do not compare, so each is taken as a share of its table's best.
     pool = []
     for field, weight in ((CODE, 1), (PROSE, _PROSE_WEIGHT)):
-        scores = {
-            path: score * (_TEST_WEIGHT if is_test(path) else 1)
-            for path, score in index.matching(field, joint.join(clauses)).items()
-            if f"{path}/".startswith(inside)
-        }
+        scores, wanted = {}, limit + _POOL
+        for path, score in index.matching(field, joint.join(clauses)).items():
+            if wanted and f"{path}/".startswith(inside):
+                scores[path] = score * (_TEST_WEIGHT if is_test(path) else 1)
+                wanted -= not is_test(path)  # No later file can overtake these.
         pool += [(score * weight, path, field) for path, score in scaled(scores).items()]
     ranked = []
     for score, path, field in sorted(pool, key=lambda one: (-one[0], one[1]))[: limit + _POOL]:
