@@ -3,13 +3,13 @@
 import os
 import re
 import unicodedata
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from fnmatch import translate
 from functools import cached_property
 from pathlib import Path
 
-from flowplan.board import todo
+from flowplan.board import deck_changes, todo
 from flowplan.board.card import Outside
 from flowplan.board.deck_cache import Reading, Readings
 from flowplan.board.link import board_folder
@@ -20,6 +20,7 @@ from flowplan.project.errors import BadInput, Conflict, FlowError, Refused
 from flowplan.project.files import read_text, write_atomic
 from flowplan.project.layout import Project
 from flowplan.project.locks import locked
+from flowplan.project.secrets import Masker
 
 FOLDER = ".flowdeck"
 NOTES = f"{FOLDER}/AGENT.md"
@@ -27,8 +28,6 @@ MOST_BYTES = 1_000_000
 _FILE = "TODO.md"
 _TRIES = 20
 _UNFIT = re.compile("[\x00-\x1f\ud800-\udfff]")
-# The changes that this process has made to a deck or heard of, for whoever keeps its cards.
-changes = Counter[Project]()
 
 
 def cards(project: Project) -> tuple[list[Outside], list[str]]:
@@ -53,19 +52,32 @@ def cards(project: Project) -> tuple[list[Outside], list[str]]:
     readings.save()
     ids = {folder: prefix + (_slug(folder) or FOLDER[1:]) for folder in sorted(found)}
     names = _Names(ids)
-    return [
-        Outside(
-            key,
-            source,
-            reading.title or key,
-            reading.column,
-            reading.created,
-            names.resolve(folder, reading.depends) if reading.depends else (),
-            tuple(reading.open_items),
-        )
-        for folder, key in ids.items()
-        for source, reading in [found[folder]]
-    ], problems
+    return [_card(key, folder, *found[folder], names) for folder, key in ids.items()], problems
+
+
+def with_saved(project: Project, before: list[Outside], saved: set[str]) -> list[Outside] | None:
+    """The cards, with only these files read again. None if one of them has a problem."""
+    start, masker = len(_top(project)) + 1, Masker(project)
+    folders = [one.source[start:].rpartition("/")[0] for one in before]
+    names = _Names({folder: one.id for folder, one in zip(folders, before, strict=True)})
+    after = list(before)
+    for at in (at for at, one in enumerate(before) if one.source in saved):
+        old = before[at]
+        try:
+            reading = _read(text_of(project, old.source))
+        except (FlowError, OSError):
+            return None
+        if reading.problem:
+            return None
+        reading = reading._replace(title=masker.mask(reading.title), created=old.created)
+        after[at] = _card(old.id, folders[at], old.source, reading, names)
+    return after
+
+
+def _card(key: str, folder: str, source: str, reading: Reading, names: "_Names") -> Outside:
+    depends = names.resolve(folder, reading.depends) if reading.depends else ()
+    title, items = reading.title or key, tuple(reading.open_items)
+    return Outside(key, source, title, reading.column, reading.created, depends, items)
 
 
 def card_id(project: Project, folder: str) -> str:
@@ -126,7 +138,7 @@ def change(project: Project, source: str, edit: Callable[[str], str]) -> None:
                 if path.read_bytes() != before.encode():
                     continue
                 write_atomic(path, after)
-                changes[project] += 1
+                deck_changes.tell(project, path)
                 if (saved := replaced.read()) == before.encode():
                     return
             write_atomic(path, saved)  # An editor wrote to the old file at the last moment.

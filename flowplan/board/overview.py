@@ -9,7 +9,7 @@ from datetime import date
 from functools import cached_property
 from typing import Any, NamedTuple
 
-from flowplan.board import deck, deck_states, outsiders, views
+from flowplan.board import deck, deck_changes, deck_states, outsiders, views
 from flowplan.board.card import COLUMNS, Card, Outside, rank
 from flowplan.board.store import Store, View
 from flowplan.ladder import glance
@@ -47,6 +47,15 @@ class Overview:
     def tasks(self) -> list[Card]:
         """Best first."""
         return sorted(deck_states.cards(self.view.board), key=rank)
+
+    @cached_property
+    def named(self) -> list[views.Data]:
+        """The live cards, with what a search by name needs."""
+        return [
+            {"id": c.id, "name": c.name, "title": c.title, "kind": c.kind, "status": column}
+            for column, cards in self.live.items()
+            for c in cards
+        ]
 
     def summary(self, card: Card) -> views.Data:
         why = {"withheld": self.withheld[card.id]} if card.id in self.withheld else {}
@@ -100,7 +109,7 @@ _looking = threading.Lock()  # A second asker waits for the first one's answer.
 def look(store: Store) -> tuple[Overview, View]:
     """The view is the overview's, with the time of the latest sync.
 
-    A large deck is searched again only once a change has been counted in `deck.changes`.
+    A large deck is searched again only once a change has been counted in `deck_changes`.
     """
     project, branch = store.project, store.link.branch
     with _looking:
@@ -120,12 +129,26 @@ def look(store: Store) -> tuple[Overview, View]:
 
 
 def _deck(project: Project) -> _Deck:
-    was, now = _decks.get(project), deck.changes[project]
-    if not was or was.as_of != now or len(was.files) < LARGE_DECK:
+    was, now = _decks.get(project), deck_changes.count(project)
+    large = was and len(was.files) >= LARGE_DECK
+    if was and large and was.as_of == now:
+        return was
+    if was and large and (files := _after_saves(project, was)):
+        _decks[project] = was._replace(as_of=now, files=files)
+    else:
         files, problems = deck.cards(project)
         links = [one for one in files if os.path.islink(f"{project.checkout}/{one.source}")]
-        was = _decks[project] = _Deck(now, files, problems, links)
-    return was
+        _decks[project] = _Deck(now, files, problems, links)
+    return _decks[project]
+
+
+def _after_saves(project: Project, was: _Deck) -> list[Outside] | None:
+    """None unless the saved files are all that can differ: no link or notice rests on them."""
+    sources = {one.source for one in was.files}
+    saved = deck_changes.saved(project, was.as_of, project.checkout, sources)
+    if not saved or was.links or any(one in said for one in saved for said in was.problems):
+        return None
+    return deck.with_saved(project, was.files, saved)
 
 
 def _why_hidden(project: Project, one: Outside) -> str:

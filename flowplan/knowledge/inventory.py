@@ -4,6 +4,7 @@ import hashlib
 import os
 import stat
 import time
+from collections.abc import Iterable
 from pathlib import Path
 from typing import NamedTuple
 
@@ -54,6 +55,12 @@ def inventory(project: Project, *, deck: bool = True) -> dict[str, File]:
         rows = {path: [stamp, *files[path][1:]] for path, stamp in stamps.items()}
         cache.save_json(project, name, rows)
     return files
+
+
+def examined(project: Project, paths: Iterable[str]) -> dict[str, File]:
+    """Files of an earlier inventory as they are now, less any that has gone."""
+    root = f"{project.root}/"
+    return {path: _examine(root, path, now) for path in paths if (now := _regular(root + path))}
 
 
 def seen_from(project: Project, folder: Path) -> Project:

@@ -233,6 +233,13 @@ def test_a_large_deck_is_searched_again_once_the_watcher_has_seen_a_change(
     assert columns(client) == {"todo": ["pay"]}
     box.write(".flowdeck/pay/TODO.md", "## BOT\n- [x] Refund it\n")
     wait_until(lambda: columns(client) == {"done": ["pay"]})
+    assert ".flowdeck/pay" in client.get("/search?q=refund").text
+    box.write(".flowdeck/pay/TODO.md", "## BOT\n- [x] Charge it\n")
+    wait_until(lambda: ".flowdeck/pay" in client.get("/search?q=charge").text)
+    box.write(".flowdeck/ship/TODO.md", "## BOT\n- [ ] Send it\n")
+    wait_until(lambda: columns(client) == {"todo": ["ship"], "done": ["pay"]})
+    (box.root / ".flowdeck/pay").rename(box.root / ".flowdeck/lock")
+    wait_until(lambda: columns(client) == {"todo": ["ship"], "done": ["lock"]})
 
 
 def test_a_feature_in_blocked_says_why(box, client):

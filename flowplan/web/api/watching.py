@@ -16,7 +16,7 @@ from pathlib import Path
 import watchfiles
 
 from flowplan.activity import processes, transcripts
-from flowplan.board import deck
+from flowplan.board import deck, deck_changes
 from flowplan.executor import ownership
 from flowplan.executor.run import Run
 from flowplan.git.repo import Repo
@@ -28,7 +28,6 @@ TOPICS = ("features", "board", "runs", "agents", "knowledge", "settings", "code"
 
 _STEP_MS = 50  # Changes are reported once this long has passed without another.
 _REST = 0.3  # Seconds between two reports, and between two polls.
-_DECK = "deck"  # No topic. It says that the TODO.md files must be read again.
 _WORK = "features board agents"  # A feature is also a card, and its phases are in the agent tree.
 # The first that fits a path decides. What reading writes (locks, caches) must fit none.
 _FLOW = {
@@ -57,12 +56,12 @@ _log = logging.getLogger(__name__)
 class Watcher:
     def __init__(self, project: Project) -> None:
         self.stop = threading.Event()
-        self._project = project
+        self._project, self._deck = project, project.root / deck.FOLDER
         git, stores = project.git_common, transcripts.config_folder().resolve() / "projects"
         own = (transcripts.store_name(folder) for folder in (project.checkout, git.parent))
         self._rules: list[tuple[Path, dict[str, str]]] = [
             (project.flow, _FLOW),
-            (project.root / deck.FOLDER, {"": f"board {_DECK}"}),
+            (self._deck, {"": "board"}),
             (project.state, _STATE),
             (git / "flowplan" / "board", _BOARD),
             (git / "refs", _REFS),
@@ -79,15 +78,13 @@ class Watcher:
 
     def changes(self) -> Iterator[set[str]]:
         """Blocks between them, until `stop` is set. The first is empty, and says it has begun."""
-        missed = {_DECK}
+        missed = set[str]()
         while not self.stop.is_set():
             try:
-                for topics in self._follow(missed):
-                    deck.changes[self._project] += _DECK in topics
-                    yield topics - {_DECK}
+                yield from self._follow(missed)
             except Exception as error:  # A folder went as it was read, or a name is not text.
                 _log.debug("Watching afresh after: %s", error)
-                missed = {*TOPICS, _DECK}
+                missed = set(TOPICS)
                 yield set()
                 self.stop.wait(1)
 
@@ -95,6 +92,7 @@ class Watcher:
         folders, self._polled = self._folders(), self._poll(set(TOPICS))
         files = self._watch(folders)
         try:
+            deck_changes.tell(self._project, self._deck)
             yield missed
             due = time.monotonic() + _REST
             while not self.stop.is_set():
@@ -108,6 +106,7 @@ class Watcher:
                             topics |= self._topics(old)
                         for folder, _ in folders ^ now:
                             topics |= self._held_in(folder)
+                            self._tell_of_cards({str(folder)})
                         folders = now
                     before, self._polled = self._polled, self._poll(topics)
                     for named, value in self._polled.items():
@@ -151,11 +150,16 @@ class Watcher:
         topics, paths = set[str](), {path for _, path in changes}
         # A watch ends with its folder, and a new folder there may be given the same inode.
         self._uprooted |= any(str(folder) in paths for folder, _ in self._rules)
+        self._tell_of_cards(paths)
         for path in filter(self._is_news, paths):
             # A new folder may have been filled before it came to be watched.
             is_new = (watchfiles.Change.added, path) in changes
             topics.update(self._held_in(Path(path)) if is_new else self._named_by(path))
         return topics
+
+    def _tell_of_cards(self, paths: set[str]) -> None:
+        top = f"{self._deck}/"
+        deck_changes.tell(self._project, *(path for path in paths if f"{path}/".startswith(top)))
 
     def _is_news(self, path: str) -> bool:
         """A silent command's log is touched every second, as a sign of life."""

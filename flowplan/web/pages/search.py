@@ -1,24 +1,26 @@
 """Search, as a page and as the results that the palette shows."""
 
 import re
-from functools import lru_cache, partial
+from functools import partial
 from urllib.parse import quote
 
 from markupsafe import Markup
 from starlette.responses import Response
 
-from flowplan.board import deck, overview
+from flowplan.board import deck_changes, overview
 from flowplan.board.store import Store
 from flowplan.git.shown import Shown
 from flowplan.knowledge import words
 from flowplan.knowledge.codemap import CodeMap
-from flowplan.knowledge.inventory import DECK, File, inventory
+from flowplan.knowledge.inventory import DECK, File, examined, inventory
 from flowplan.knowledge.search import Data, search
 from flowplan.project.layout import Project
 from flowplan.web import linking
 from flowplan.web.routing import Section, Visit
 
 section = Section()
+
+_decks: dict[Project, tuple[int, dict[str, File]]] = {}  # With the count of changes by then.
 
 
 @section.page("/search")
@@ -34,12 +36,7 @@ def palette(visit: Visit) -> Response:
 def _results(visit: Visit, limit: int) -> Data:
     project, query, found = visit.project, visit.query.get("q", "").strip(), None
     if query:
-        board = overview.look(Store(project))[0]
-        cards = [
-            {"id": c.id, "name": c.name, "title": c.title, "kind": c.kind, "status": column}
-            for column, held in board.live.items()
-            for c in held
-        ]
+        cards = overview.look(Store(project))[0].named
         found = search(project, query, cards, limit=limit, code=_code(project, len(cards)))
         paths = [hit["path"] for hit in found["names"] + found["text"]]
         seen = {"", *Shown(project, documents=True).only(paths, past=True)}  # A card has no path.
@@ -51,13 +48,23 @@ def _code(project: Project, cards: int) -> CodeMap:
     """A large deck's files are looked at again only when it has changed."""
     if cards < overview.LARGE_DECK:
         return CodeMap(project)
-    files = inventory(project, deck=False) | _deck_files(project, deck.changes[project])
-    return CodeMap(project, dict(sorted(files.items())))
+    files = inventory(project, deck=False) | _deck_files(project)
+    return CodeMap(project, {path: files[path] for path in sorted(files)})
 
 
-@lru_cache(1)
-def _deck_files(project: Project, _as_of: int) -> dict[str, File]:
-    return {path: file for path, file in inventory(project).items() if path.startswith(DECK)}
+def _deck_files(project: Project) -> dict[str, File]:
+    now, (then, files) = deck_changes.count(project), _decks.get(project, (-1, {}))
+    if then == now:
+        return files
+    saved = deck_changes.saved(project, then, project.root, files)
+    if saved and (fresh := examined(project, saved)).keys() == saved:
+        files = files | fresh
+    elif (project.root / DECK).is_dir():
+        files = {path: file for path, file in inventory(project).items() if path.startswith(DECK)}
+    else:
+        files = {}
+    _decks[project] = now, files
+    return files
 
 
 def _address(hit: Data, line: int | None = None) -> str:
