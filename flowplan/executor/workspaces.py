@@ -1,6 +1,7 @@
 """Where runs keep work outside the user's checkout: worktrees and branches. Nothing is changed."""
 
 import os
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
@@ -40,11 +41,11 @@ class Workspace:
         return edited or self.commit
 
 
-def runs_with_work(project: Project) -> list[Known]:
-    """The most recently active first."""
+def runs_with_work(project: Project, wanted: Callable[[str], bool] = bool) -> list[Known]:
+    """Of the features that are `wanted`, the most recently active first."""
     found = []
     top = project.state / "features"
-    for feature in os.listdir(top) if top.is_dir() else ():
+    for feature in filter(wanted, os.listdir(top) if top.is_dir() else ()):
         try:
             facts = os.stat(journal := f"{top}/{feature}/journal.jsonl")
         except OSError:

@@ -58,6 +58,8 @@ _NEXT = {"discovery": "Needs a discovery", "create-plan": "Ready to plan"}
 _NEXT |= {"review-code": "Ready for review", "done": "Autopilot has a step left"}
 _WRITING = {"discovery": "the discovery", "create-plan": "the plan", "review-code": "the review"}
 _known: dict[tuple[Project, object], dict[str, tuple[object, Any]]] = {}
+# Two kinds of line are asked for, and the second need not read the journal and the plan again.
+_just_read: dict[tuple[Project, str], tuple[object, Standing]] = {}
 _working = threading.Lock()  # A second asker waits for the first one's answers.
 
 
@@ -87,7 +89,11 @@ def each(
             key = (documents, entries, [stamp(path) for path in watched])
             was, said = before.get(name, (None, None))
             if was != key or (said and fleeting(said)):
-                said = work(Standing(project, name, documents, entries, name not in local))
+                read, one = _just_read.pop((project, name), (None, None))
+                if not one or read != key or was == key:
+                    one = Standing(project, name, documents, entries, name not in local)
+                    _just_read[project, name] = key, one
+                said = work(one)
             now[name] = key, said
         _known[project, work] = now
     return [said for _, said in now.values() if said]

@@ -12,12 +12,15 @@ from flowplan.web.markdown import markdown
 
 
 def render(template: str, values: Mapping[str, object]) -> str:
-    return _environment().get_template(template).render(values)
+    return compiled(template).render(values)
 
 
-def compile_all() -> None:
-    for template in _environment().list_templates():
-        _environment().get_template(template)
+def compiled(template: str) -> jinja2.Template:
+    return _environment().get_template(template)
+
+
+def templates() -> list[str]:
+    return _environment().list_templates()
 
 
 def ago(moment: float | str | datetime) -> str:

@@ -15,7 +15,7 @@ from flowplan.project.errors import BadInput, Exit, FlowError
 from flowplan.project.layout import Project
 from flowplan.project.secrets import mask
 from flowplan.project.surprises import explained
-from flowplan.web import rendering
+from flowplan.web import rendering, traffic
 
 T = TypeVar("T")
 
@@ -87,7 +87,8 @@ class Section:
     def page(self, path: str) -> Callable[[Page], Page]:
         def add(show: Page) -> Page:
             def endpoint(request: Request) -> Response:
-                return show(_visit(request, FormData()))
+                with traffic.answering():
+                    return show(_visit(request, FormData()))
 
             self.routes.append(Route(path, endpoint))
             return show

@@ -20,6 +20,7 @@ from starlette.routing import Route
 from flowplan.project.errors import BadInput, Exit
 from flowplan.project.layout import Project
 from flowplan.project.secrets import Masker
+from flowplan.web import traffic
 
 # No command line can carry a NUL, or much more than this.
 Text = Annotated[str, Field(pattern=r"^[^\x00]*$", max_length=20_000)]
@@ -79,6 +80,7 @@ class Operation:
             raise BadInput(f"{' '.join(faults)}\nSee /api/openapi.json.") from None
         return given
 
+    @traffic.answering()
     def _call(self, project: Project, given: dict[str, Any]) -> Response:
         answer = self.function(project, **given)
         answer = answer if self.public else Masker(project).mask_all(answer)

@@ -40,7 +40,7 @@ def everything(visit: Visit) -> Response:
 @section.page("/workspaces/{feature}")
 def one_workspace(visit: Visit) -> Response:
     project, feature = visit.project, visit.path["feature"]
-    runs = [known for known in workspaces.runs_with_work(project) if known.run.feature == feature]
+    runs = workspaces.runs_with_work(project, lambda name: name == feature)
     asked = {urlencode({key: value}) for key, value in visit.query.items()}
     one = next((one for one in workspaces.of(project, runs) if _query(one) in asked), None)
     if not one:
