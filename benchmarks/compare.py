@@ -204,7 +204,8 @@ def status_(bench):
         str(status.TARGET),
         max(small, *large) <= status.TARGET,
         *against(small, {name: starts[name] for name in asked}, "{:.1f}"),
-        f"{detail} The peers' projects are small, and the ratio is to flowplan's small one.",
+        f"{detail} The peers' projects are small, and the ratio is to flowplan's small one. "
+        "A finished journal is folded once, by the first call, which is not counted.",
     )
 
 
