@@ -102,10 +102,8 @@ def _unshared(project: Project, listed: Mapping[str, File]) -> dict[str, File]:
     found = {}
     root = f"{project.root}/"
     walked = ((at.removeprefix(root), names) for at, _, names in os.walk(project.flow))
-    for name in [
-        path for at, names in walked for one in names if (path := f"{at}/{one}") not in listed
-    ]:
-        if not name.endswith(".md") or name == "flow/STATE.md" or not name.isprintable():
+    for name in (f"{at}/{one}" for at, names in walked for one in names if one.endswith(".md")):
+        if name in listed or name == "flow/STATE.md" or not name.isprintable():
             continue
         if name.startswith(f"flow/{NOT_PAGES}/"):
             continue
@@ -151,25 +149,14 @@ def _by_name(
 
 def _cards(sought: Sought, cards: Sequence[Data], most: int) -> Iterator[tuple[int, Data]]:
     """Only the nearest, since a word may be in thousands of titles."""
-    whole, squashed = sought.whole, words.squashed
-    fits = [
-        (at, name, title)
-        for at, card in enumerate(cards)
-        if sought.pieces[0] in (name := squashed(card["name"])) + (title := squashed(card["title"]))
-    ]
-    # Each with the least distance that it could have, so that the rest need not be worked out.
-    bounds = [
-        (
-            0
-            if whole in (name, title, name + title)
-            else 1
-            if title.startswith(whole) or name.startswith(whole)
-            else 2,
-            len(cards[at]["title"]),
-            at,
-        )
-        for at, name, title in fits
-    ]
+    whole, piece, bounds = sought.whole, sought.pieces[0], []
+    for at, card in enumerate(cards):
+        name, title = words.squashed(card["name"]), words.squashed(card["title"])
+        if piece in (both := name + title):
+            # The least distance that it could have. Most cards then need no closer look.
+            begins = title.startswith(whole) or name.startswith(whole)
+            least = 0 if whole in (name, title, both) else 1 if begins else 2
+            bounds.append((least, len(card["title"]), at))
     near: list[tuple[int, int, int]] = []
     for bound in sorted(bounds):
         if len(near) >= most and near[most - 1] < bound:
