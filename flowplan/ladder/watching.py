@@ -36,25 +36,26 @@ class _Runs:
     def __init__(self, project: Project) -> None:
         self.project = project
         self._journals: dict[str, _Journal] = {}
-        self._resting: dict[str, object] = {}  # Features with nothing to show, and their stamps.
+        self._resting: dict[str, float] = {}  # Features with nothing to show, by folder time.
 
     def phases(self, since: float, with_agents: set[str]) -> list[Phase]:
         found: list[Phase] = []
         top, settled = str(self.project.state / "features"), time.time() - _SETTLING
         for name in os.listdir(top) if os.path.isdir(top) else ():
-            # A folder's time tells of its owner and its notes, which are replaced whole.
-            times = _written(f"{top}/{name}"), _written(f"{top}/{name}/journal.jsonl")
-            if self._resting.get(name) == times and name not in with_agents:
+            # Work begins by taking ownership, and that or a new note changes the folder's time.
+            changed = _written(f"{top}/{name}")
+            if self._resting.get(name) == changed and name not in with_agents:
                 continue
             with contextlib.suppress(FileNotFoundError, NotADirectoryError):
                 path = Path(top, name, "journal.jsonl")
                 found += (paused := _pause(path.parent))
-                if times[1] and (times[1] >= since or _is_open(path, name in with_agents)):
+                owned, written = os.path.exists(f"{top}/{name}/owner.json"), _written(str(path))
+                if written and (written >= since or _is_open(path, owned or name in with_agents)):
                     if name not in self._journals:
                         self._journals[name] = _Journal(self.project, path)
                     found += self._journals[name].phases()
-                elif not paused and max(times) < settled:
-                    self._resting[name] = times
+                elif not (paused or owned) and changed < settled:
+                    self._resting[name] = changed
         return found
 
 
@@ -107,13 +108,13 @@ def _written(path: str) -> float:
         return 0
 
 
-def _is_open(path: Path, has_agents: bool) -> bool:
+def _is_open(path: Path, attended: bool) -> bool:
     """Whether an old run may have something to show. Folding its journal would cost far more."""
     with path.open("rb") as file:
         file.seek(max(file.seek(0, os.SEEK_END) - 500, 0))
         if any(entry.get("type") in _ENDINGS for entry in journal.parse(file)[-1:]):
             return False
-    return has_agents or path.with_name("owner.json").exists() or b'"question"' in path.read_bytes()
+    return attended or b'"question"' in path.read_bytes()
 
 
 def _pause(folder: Path) -> list[Phase]:
