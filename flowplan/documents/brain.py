@@ -35,6 +35,7 @@ KINDS = {"note": "notes", "meeting": "meetings", "idea": "ideas", "insight": "in
 LONGEST = 1_000_000
 NOT_PAGES = "debug"  # The folder of debug sessions, which hold output and other sites' text.
 _TITLE_WIDTH = 60
+_YOUNG_NS = 2_000_000_000  # Such a file could change again within one tick of its clock.
 _FRONT_MATTER = re.compile(r"---[ \t]*\n(.*?\n)---[ \t]*\n\n?", re.S)
 _CODE = re.compile(
     r"^ *+(?P<fence>```++|~~~++)[^`\n]*+\n.*?(?:^ *(?P=fence)|\Z)|`[^`\n]+`", re.M | re.S
@@ -104,7 +105,7 @@ class Brain:
 
     def __init__(self, project: Project, without: Container[str] = ()) -> None:
         """`without` names folders of flow/ to pass over."""
-        index = _indexed(tuple(_read_pages(project, without)))
+        index = _read_pages(f"{project.root}/", tuple(_stamps(project, without)))
         self.pages, self.resolve = index.pages, index.resolve
 
     def page(self, name: str) -> Page:
@@ -199,21 +200,30 @@ def parts(text: str) -> tuple[dict[str, str], str]:
     return fields, text[front.end() :]
 
 
-def _read_pages(project: Project, without: Container[str]) -> Iterator[_Read]:
-    root, found = f"{project.root}/", []
-    for folder, folders, names in os.walk(project.flow):
-        if folder == f"{root}flow":
+def _stamps(project: Project, without: Container[str]) -> Iterator[tuple[str, int]]:
+    """Each page's file, and a number that differs if it may have changed: below 0 if young."""
+    top, now = str(project.flow), time.time_ns()
+    for folder, folders, names in os.walk(top):
+        if folder == top:
             folders[:] = [name for name in folders if name not in without and name != NOT_PAGES]
-        else:
-            found += [f"{folder}/{name}" for name in names if name.endswith(".md")]
-    for path in sorted(found):
-        with contextlib.suppress(FileNotFoundError):  # A plan may be archived meanwhile.
-            status = os.lstat(path)
+            continue
+        for path in [f"{folder}/{name}" for name in names if name.endswith(".md")]:
+            try:
+                status = os.lstat(path)
+            except FileNotFoundError:  # A plan may be archived meanwhile.
+                continue
             if stat.S_ISREG(status.st_mode) and status.st_size <= 5 * LONGEST:
-                # A young file could change again within one tick of its clock.
-                young = time.time() - status.st_ctime < 2
-                read = _read_page.__wrapped__ if young else _read_page
-                yield read(root, path.removeprefix(root), status.st_ctime_ns)
+                yield path, -now if now - status.st_ctime_ns < _YOUNG_NS else status.st_ctime_ns
+
+
+@lru_cache(maxsize=2)
+def _read_pages(root: str, stamps: tuple[tuple[str, int], ...]) -> _Index:
+    read = []
+    for path, changed in sorted(stamps):
+        with contextlib.suppress(FileNotFoundError):
+            page = _read_page.__wrapped__ if changed < 0 else _read_page
+            read.append(page(root, path.removeprefix(root), changed))
+    return _indexed(tuple(read))
 
 
 @lru_cache(maxsize=10_000)
