@@ -1,12 +1,14 @@
 """Work that a page would need, done before it asks. What fails here, that page will report."""
 
 from contextlib import suppress
+from functools import partial
 
 from flowplan.board import inbox
 from flowplan.documents.brain import Brain
 from flowplan.executor import workspaces
 from flowplan.project.layout import Project
 from flowplan.web import rendering, traffic
+from flowplan.web.pages import agents, search
 from flowplan.web.pages.workspaces import PAGE, totals
 
 
@@ -18,9 +20,11 @@ def everything(project: Project) -> None:
         rendering.compiled(template)
     traffic.give_way()
     board(project)  # The watcher may have begun since, and it vouches for no earlier reading.
-    with suppress(Exception):
+    for step in (Brain, partial(agents.look, patience=0), search.prepare):
         traffic.give_way()
-        Brain(project)
+        with suppress(Exception):
+            step(project)
+    with suppress(Exception):
         runs = workspaces.runs_with_work(project, _in_turn)
         for one in workspaces.of(project, runs)[:PAGE]:
             traffic.give_way()

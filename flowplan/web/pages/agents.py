@@ -7,6 +7,7 @@ from starlette.responses import Response
 
 from flowplan.activity import cost, cost_text, rows, tree
 from flowplan.ladder import watching
+from flowplan.project.layout import Project
 from flowplan.web.routing import Section, Visit
 
 section = Section()
@@ -20,8 +21,7 @@ _looking = threading.Lock()
 def agents(visit: Visit) -> Response:
     if "by" in visit.query:
         return _spend(visit)
-    with _looking:
-        found = _observer(visit.project).look(watching.PATIENCE)
+    found = look(visit.project, watching.PATIENCE)
     return visit.show(
         "agents/tree.html",
         tree=found,
@@ -33,6 +33,11 @@ def agents(visit: Visit) -> Response:
         short=rows.short,
         minutes=watching.MINUTES,
     )
+
+
+def look(project: Project, patience: float) -> tree.Tree:
+    with _looking:
+        return _observer(project).look(patience)
 
 
 def _spend(visit: Visit) -> Response:

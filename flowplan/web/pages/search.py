@@ -44,6 +44,12 @@ def _results(visit: Visit, limit: int) -> Data:
     return {"query": query, "found": found, "marked": partial(_marked, query), "address": _address}
 
 
+def prepare(project: Project) -> None:
+    """What the first search of a large board would spend most of its time on."""
+    if len(overview.look(Store(project))[0].named) >= overview.LARGE_DECK:
+        _deck_files(project)
+
+
 def _code(project: Project, cards: int) -> CodeMap:
     """A large deck's files are looked at again only when it has changed."""
     if cards < overview.LARGE_DECK:
