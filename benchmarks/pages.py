@@ -4,7 +4,8 @@
 
 `local` has cards on the board, `files` has TODO.md files, and in `branches` every feature has a
 kept branch. The bound is three times the small project's time, and a second for a change to show.
-Each time is the least of its runs, on the clock, with the two sizes taking turns.
+Each time is the least of its runs, on the clock, with the two sizes taking turns. The output
+ends with a summary of the ratios.
 """
 
 import argparse
@@ -16,6 +17,7 @@ import tempfile
 import time
 from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
+from statistics import median
 
 import httpx2
 
@@ -32,6 +34,8 @@ TO_OPEN = 2  # Seconds between the printed link and a person's opening it.
 PHASES = [phase(n, f"Add part {n}", "test -f $FLOWPLAN_FEATURE.txt || true") for n in (1, 2, 3)]
 # One of each is really run, and the others are copies of it. A teammate's has no journal here.
 MIX = ("theirs",) * 3 + ("shipped",) * 2 + ("unreviewed", "ajar", "botched", "planned", "mooted")
+COLUMNS = ("warm", "after a change", "first")
+PLAN = "flow/plans/plan_planned_8_v1.md"
 FEATURE = "/features/shipped_3"
 PATHS = [
     *("/", "/inbox", "/inbox/count", "/features", "/features?q=shipped", FEATURE),
@@ -45,6 +49,13 @@ PATHS = [
     *(f"/api/{path}" for path in ("cards/card-1", "deck?limit=50", "features?limit=10")),
     *(f"/api{FEATURE}", "/api/runs?limit=10", "/api/runs/1"),
 ]
+_NEITHER = ("/runs", "/api/runs", "/debug", "/settings", "/agents?")
+# Addresses that read nothing in which a kind differs from `local`. They are timed only there.
+AS_IN_LOCAL = {
+    "local": (),
+    "files": (*_NEITHER, "/agents", "/features", "/api/features", "/workspaces/"),
+    "branches": (*_NEITHER, "/board?", "/api/cards", "/api/deck", "/code"),
+}
 
 
 def run_originals(box):
@@ -139,26 +150,26 @@ def took(client, path):
     return time.perf_counter() - began
 
 
-def after_start(box, runs):
+def after_start(box, paths):
     """The first view of each page in a new server, in their order."""
-    found = []
-    for _ in range(runs):
-        with serving(box) as client:
-            time.sleep(TO_OPEN)
-            found.append({path: took(client, path) for path in PATHS})
-    return {path: min(one[path] for one in found) for path in PATHS}
+    with serving(box) as client:
+        time.sleep(TO_OPEN)
+        return {path: took(client, path) for path in paths}
 
 
-def after_change(box, client, path):
-    """As soon as the server tells of the change, which is when an open page asks."""
-    with client.stream("GET", "/api/events?only=change") as response:
-        lines = response.iter_lines()
-        next(lines)
-        box.write("flow/plans/plan_planned_8_v1.md", box.read("flow/plans/plan_planned_8_v1.md"))
-        next(line for line in lines if '"features"' in line)
-        box.run("board", "append", "card-1", f"w{time.time_ns()}")
-        next(line for line in lines if '"board"' in line and '"features"' not in line)
-    return took(client, path)
+def after_change(pairs, path):
+    """Once each server has told of a changed card and plan, which is when an open page asks."""
+    with ExitStack() as stack:
+        streams = []
+        for box, client in pairs:
+            response = stack.enter_context(client.stream("GET", "/api/events?only=change"))
+            streams.append(response.iter_lines())
+            next(streams[-1])
+            box.run("board", "append", "card-1", f"w{time.time_ns()}")
+            box.write(PLAN, box.read(PLAN))
+        for lines in streams:
+            next(line for line in lines if '"features"' in line)
+    return [took(client, path) for _, client in pairs]
 
 
 def until_shown(box, page, runs):
@@ -175,7 +186,7 @@ def until_shown(box, page, runs):
             found[name] = max(found.get(name, 0), time.perf_counter() - began)
 
     watch("card", "/board?card=card-1", lambda word: box.run("board", "append", "card-1", word))
-    plan = box.root / "flow/plans/plan_planned_8_v1.md"
+    plan = box.root / PLAN
     watch("feature", "/features?q=w1", lambda w: box.run("import", plan, "--feature", w))
     watch("run", "/runs", lambda word: box.run("run", "--", "echo", word))
     # A command goes on for a while after its write. An editor's save has no such head start.
@@ -188,44 +199,62 @@ def cell(small, large):
     return f"{small * 1000:5.0f} {large * 1000:5.0f} {large / small:4.1f}{mark}"
 
 
-def measure(boxes, runs, browser):
+def measure(boxes, paths, runs, browser):
+    """Prints a table, and returns each column's ratios by address."""
+    ratios, slow_runs = {column: {} for column in COLUMNS}, range(max(1, runs // 2))
     for box in boxes:  # The caches on disk outlast a server.
         with serving(box) as client:
-            for path in PATHS:
+            for path in paths:
                 took(client, path)
-    first = [after_start(box, max(1, runs // 2)) for box in boxes]
+    starts = [[after_start(box, paths) for box in boxes] for _ in slow_runs]
     with ExitStack() as stack:
-        clients = [stack.enter_context(serving(box)) for box in boxes]
-        pairs = list(zip(boxes, clients, strict=True))
-        print(f"{'ms small, ms large, ratio':34}{'warm':>17} {'after a change':>17} {'first':>17}")
-        for path in PATHS:
-            warm = [[took(client, path) for client in clients] for _ in range(runs + 1)]
-            changed = [[after_change(*pair, path) for pair in pairs] for _ in range(runs // 2)]
-            rounds = warm, changed, [[one[path] for one in first]]
-            cells = (cell(*map(min, zip(*r, strict=True))) if r else " " * 17 for r in rounds)
-            print(f"{path[:33]:34}{' '.join(cells)}", flush=True)
+        pairs = [(box, stack.enter_context(serving(box))) for box in boxes]
+        print(f"{'ms small, ms large, ratio':34}", *(f"{column:>16} " for column in COLUMNS))
+        for path in paths:
+            warm = [[took(client, path) for _, client in pairs] for _ in range(runs + 1)]
+            changed = [after_change(pairs, path) for _ in slow_runs]
+            first = [[one[path] for one in both] for both in starts]
+            least = [list(map(min, zip(*r, strict=True))) for r in (warm, changed, first)]
+            for column, (small, large) in zip(COLUMNS, least, strict=True):
+                ratios[column][path] = large / small
+            print(f"{path[:34]:34}", *(cell(*times) for times in least), flush=True)
         for size, (box, client) in zip(SIZES, pairs, strict=True) if browser else ():
             with chromium() as program:
                 page = program.new_page(base_url=str(client.base_url), bypass_csp=True)
                 page.goto(client.link)
-                shown = until_shown(box, page, runs)
+                shown = until_shown(box, page, len(slow_runs))
             print(f"Shown in Chromium, {size}:", *(f"{k} {v:.2f} s " for k, v in shown.items()))
+    return ratios
+
+
+def summary(found):
+    print(f"\n| Project | View | Median ratio | Worst ratio | Worst page | Over {BOUND}x |")
+    print("|---" * 6 + "|")
+    for kind, columns in found.items():
+        for column, ratios in columns.items():
+            worst, over = max(ratios, key=ratios.get), sum(r > BOUND for r in ratios.values())
+            figures = f"{median(ratios.values()):.1f} | {ratios[worst]:.1f}"
+            print(f"| {kind} | {column} | {figures} | `{worst}` | {over} of {len(ratios)} |")
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("kinds", nargs="*", default=["local", "files", "branches"])
+    parser.add_argument("kinds", nargs="*", default=list(AS_IN_LOCAL))
     parser.add_argument("--runs", type=int, default=5)
     parser.add_argument("--keep", type=Path, help="Build the projects here, or use those here.")
     parser.add_argument("--no-browser", action="store_true")
-    parser.add_argument("--only", default="", help="Only the addresses that hold this.")
-    options = parser.parse_args()
-    PATHS[:] = [path for path in PATHS if options.only in path]
+    parser.add_argument("--only", help="Only the addresses that hold this.")
+    options, found = parser.parse_args(), {}
     with tempfile.TemporaryDirectory(prefix="pages-") as scratch:
         for kind in options.kinds:
+            paths = [path for path in PATHS if not path.startswith(AS_IN_LOCAL[kind])]
+            if options.only is not None:
+                paths = [path for path in PATHS if options.only in path]
             print(f"\n{kind}")
             boxes = [kept((options.keep or Path(scratch)).resolve(), kind, size) for size in SIZES]
-            measure(boxes, options.runs, not options.no_browser)
+            browser = kind != "branches" and not options.no_browser
+            found[kind] = measure(boxes, paths, options.runs, browser)
+    summary(found)
 
 
 if __name__ == "__main__":
