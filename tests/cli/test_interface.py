@@ -145,5 +145,6 @@ def test_one_unreadable_plan_hides_no_other_feature(box):
 def test_commands_load_only_what_they_use(box):
     box.plan(phase(1, "Add a", "test -f a"))
     box.env["PYTHONPROFILEIMPORTTIME"] = "1"
-    assert "pydantic" not in box.run("status", "demo", "--json")
-    assert "flowplan.board.store" not in box.run("execute-plan", "--dry-run")
+    for words, unused in (("status demo", "pydantic"), ("execute-plan --dry-run", "board.store")):
+        imports = box.shell([FLOWPLAN, *words.split()], check=True).stderr
+        assert "flowplan.ladder.proofs" in imports and unused not in imports
