@@ -154,4 +154,4 @@ def closing_words(project: Project, feature: str) -> str:
     if notes.read(one.run).get("declined"):
         words += f" Publishing was rejected; `flowplan publish {feature}` takes it up again."
     listed = "".join(f"\n  {finding}" for finding in review.open_findings(one)[:10])
-    return words + (f" Open findings:{listed}" if listed else "")
+    return words + (f" Open findings:{listed}\n{review.ways_on(feature)}" if listed else "")

@@ -196,6 +196,11 @@ def open_findings(one: Standing) -> list[Finding]:
     return sorted(found, key=lambda finding: SEVERITIES.index(finding.severity))
 
 
+def ways_on(feature: str) -> str:
+    """What to do about a finished feature's open findings."""
+    return f"To act on them: `flowplan review-code {feature} --fix [IDS]`, or `--dismiss IDS`."
+
+
 def dismissed(one: Standing) -> list[Finding]:
     return [Finding(**entry["finding"]) for entry in one.entries if entry["type"] == "dismissed"]
 

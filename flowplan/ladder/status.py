@@ -26,7 +26,7 @@ def of_feature(one: Standing) -> dict[str, Any]:
         "command": next_command(one),
         "proofs": {stage: one.proof(stage)._asdict() for stage in STAGES if not one.is_errand},
         "phases": phases(one),
-        "note": note(one),
+        "note": note(one) or _left_open(one),
     }
 
 
@@ -113,6 +113,16 @@ def note(one: Standing) -> str | None:
     if one.run.unfinished and one.run.state.halt:
         return mask(one.run.state.halt[1], one.run.project)
     return begun_elsewhere(one.run, one.entries)
+
+
+def _left_open(one: Standing) -> str | None:
+    """A reviewed feature is done whatever the review found, which must not read as all clear."""
+    if one.is_errand or one.due != "done":
+        return None
+    from flowplan.ladder import review
+
+    listed = ", ".join(f"{found.id} ({found.severity})" for found in review.open_findings(one))
+    return f"Open findings: {listed}.\n{review.ways_on(one.feature)}" if listed else None
 
 
 def resume_context(project: Project, feature: str | None = None) -> list[dict[str, Any]]:

@@ -99,6 +99,18 @@ def test_findings_are_checked_fixed_dismissed_and_followed_up(box):
     assert "Leaks" in box.prompt(1) and "Poor name" not in box.prompt(1)
 
 
+def test_a_finished_feature_names_its_open_findings_and_what_to_do(box):
+    assert "`flowplan discovery-plan " in box.run("status")
+    box.plan(phase(1, "Add a", "grep -q one a.py"))
+    box.write("flow/discovery/discovery_demo_v1.md", "- FR-1: Divide\n")
+    reviewer(box, F3)
+
+    for said in (box.run("auto", "demo"), box.run("status")):
+        assert "F3 (major)" in said and "`flowplan review-code demo --fix" in said
+    box.run("review-code", "demo", "--dismiss", "F3")
+    assert "findings" not in box.run("status")
+
+
 def test_a_review_of_an_undelivered_run_is_asked_for_again(box):
     box.plan(phase(1, "Add a", "test -f a.py"), phase(2, "Add b", "test -f b.py"))
     box.settings(max_verify_retries=0)
