@@ -18,6 +18,7 @@ from flowplan.shell.runner import Result, excerpt
 
 _BASE = "base"  # In the history, a final check that is run on the base for comparison.
 _PROBE_SECONDS = 60
+_EARLY = "(before the work) "  # In the history, where its failure would pass for a real one.
 _NOT_RUNNABLE = (126, 127)  # The shell's own codes.
 _PREPARES = re.compile(r"\s*((cd|export|source|set|echo|sleep|\.)\s|\w+=\S*\s*$)")
 
@@ -153,7 +154,7 @@ def passing_already(run: Run, place: Workplace, phase_id: str, commit: str) -> l
         command
         for command in commands
         if (cleared := guard(run, place, command)).verdict.action == "pass"
-        and _execute(place, cleared.command, commit, limit, phase_id).passed
+        and _execute(place, cleared.command, commit, limit, phase_id, _EARLY + command).passed
     ]
 
 
@@ -168,11 +169,16 @@ def _is_a_tasks_check(run: Run, command: str) -> bool:
 
 
 def _execute(
-    place: Workplace, command: str, commit: str, limit: float, phase_id: str = FINAL
+    place: Workplace,
+    command: str,
+    commit: str,
+    limit: float,
+    phase_id: str = FINAL,
+    label: str = "",
 ) -> Result:
     with place.running_check(commit):
         return place.execute(
-            command, limit, "final" if phase_id in (FINAL, _BASE) else "check", phase_id
+            command, limit, "final" if phase_id in (FINAL, _BASE) else "check", phase_id, label
         )
 
 

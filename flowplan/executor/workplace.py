@@ -38,11 +38,15 @@ class Workplace:
         first = furnishing.stash_stop(self.run.project.git_common)
         return found | {"PATH": f"{first}{os.pathsep}{found['PATH']}"}
 
-    def execute(self, command: str, limit: float, source: str, phase_id: str = "") -> Result:
+    def execute(
+        self, command: str, limit: float, source: str, phase_id: str = "", label: str = ""
+    ) -> Result:
         """Run a check or the set-up here."""
         caller = Caller(source, feature=self.run.feature, phase=phase_id)
         env = self._variables() | {"CI": "1"}
-        return run_recorded(self.run.project, caller, command, self.root, env, timeout=limit)
+        return run_recorded(
+            self.run.project, caller, command, self.root, env, timeout=limit, label=label
+        )
 
     def _variables(self) -> dict[str, str]:
         project = self.run.project

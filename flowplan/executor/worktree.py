@@ -200,9 +200,11 @@ class Worktree(Workplace):
         if paths:
             self._seen = None
 
-    def execute(self, command: str, limit: float, source: str, phase_id: str = "") -> Result:
+    def execute(
+        self, command: str, limit: float, source: str, phase_id: str = "", label: str = ""
+    ) -> Result:
         try:
-            return super().execute(command, limit, source, phase_id)
+            return super().execute(command, limit, source, phase_id, label)
         finally:
             self._seen = None
 

@@ -70,9 +70,10 @@ def run_recorded(
     timeout: float | None = None,
     stdin: str = "",
     errors_apart: bool = False,
+    label: str = "",
 ) -> Result:
     """One command, as a record of its own."""
-    with recording(project, caller, "", command, folder) as log:
+    with recording(project, caller, label, command, folder) as log:
         result = run_command(
             log, command, folder, env, timeout=timeout, stdin=stdin, errors_apart=errors_apart
         )

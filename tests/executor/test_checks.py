@@ -26,6 +26,17 @@ def test_with_no_check_and_no_change_the_agent_is_asked_once_more(box):
     assert "unchecked" in said and "no change" in said and "weak" in said
 
 
+def test_the_history_marks_a_check_that_was_tried_before_the_work(box):
+    box.plan(phase(1, "Add a", "test -f a"))
+    box.agent("touch a")
+    box.run("execute-plan", "--yes")
+    runs = box.json("logs", "--source", "check")["runs"]
+    assert {run["label"]: run["status"] for run in runs} == {
+        "(before the work) test -f a": "failed",
+        "test -f a": "completed",
+    }
+
+
 def test_only_tasks_that_no_check_follows_are_named_and_a_merged_phase_is_not_skipped(box):
     more = "- [ ] Second\n  <verify>test -f a</verify>\n- [ ] Third\n"
     box.plan(phase(1, "First", more=more), phase(2, "Fail"), phase(3, "Then"), phase(4, "Last"))
