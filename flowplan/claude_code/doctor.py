@@ -171,7 +171,8 @@ def _sign_in(program: str, project: Project, needed: bool) -> Finding:
         return Finding("sign-in", True, f"Found ({status.get('authMethod')}), but not tried.")
     if not needed:
         return Finding("sign-in", True, "None, and only the slash commands need one.")
-    return Finding("sign-in", False, "Claude Code is not signed in.", how_to_sign_in())
+    other = "To use another agent: `flowplan config provider=acp commands.agent=PROGRAM`."
+    return Finding("sign-in", False, "Claude Code is not signed in.", f"{how_to_sign_in()} {other}")
 
 
 def _run(command: list[str], folder: Path, stdin: str = "") -> subprocess.CompletedProcess[str]:

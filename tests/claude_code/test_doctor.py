@@ -68,7 +68,8 @@ def test_old_programs_are_named(project, programs):
 
 def test_a_sign_in_is_needed_unless_another_program_is_the_agent(project, monkeypatch):
     monkeypatch.delenv("ANTHROPIC_API_KEY")
-    assert "claude auth login" in faults(project)["sign-in"].fix
+    fix = faults(project)["sign-in"].fix
+    assert "claude auth login" in fix and "provider=acp" in fix
     put(project.settings_file, "provider: command\n")
     assert "commands.agent" in faults(project)["settings"].detail
     put(project.settings_file, "provider: command\ncommands.agent: my-agent\n")
