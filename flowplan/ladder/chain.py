@@ -17,6 +17,7 @@ from flowplan.ladder import (
     review,
     review_scope,
     stages,
+    verdict,
 )
 from flowplan.ladder.assignment import Assignment
 from flowplan.ladder.proofs import Standing
@@ -145,7 +146,7 @@ def _to_fix(one: Standing) -> list[Finding]:
     """Critical findings get one round of fixes for each plan."""
     if one.run.history and one.run.state.kind == "fix":
         return []
-    return [finding for finding in review.open_findings(one) if finding.severity == "critical"]
+    return [finding for finding in verdict.open_findings(one) if finding.severity == "critical"]
 
 
 def closing_words(project: Project, feature: str) -> str:
@@ -153,5 +154,5 @@ def closing_words(project: Project, feature: str) -> str:
     words = f"{feature} is delivered and reviewed."
     if notes.read(one.run).get("declined"):
         words += f" Publishing was rejected; `flowplan publish {feature}` takes it up again."
-    listed = "".join(f"\n  {finding}" for finding in review.open_findings(one)[:10])
-    return words + (f" Open findings:{listed}\n{review.ways_on(feature)}" if listed else "")
+    listed = "".join(f"\n  {finding}" for finding in verdict.open_findings(one)[:10])
+    return words + (f" Open findings:{listed}\n{verdict.ways_on(feature)}" if listed else "")

@@ -22,7 +22,7 @@ class Outline(NamedTuple):
     recent: int  # The byte at which the plan's last run begins.
 
 
-def outlines(project: Project, features: Iterable[str]) -> dict[str, Outline]:
+def outlines(project: Project, features: Iterable[str], save: bool = True) -> dict[str, Outline]:
     """Of those of the features that have had runs here, and have none under way."""
     state, found, fresh = project.state, {}, {}
     kept = read_json(state / _FILE)
@@ -36,7 +36,7 @@ def outlines(project: Project, features: Iterable[str]) -> dict[str, Outline]:
             found[feature] = Outline(*kept[feature])
         elif (run := Run(project, feature)).history and not run.unfinished:
             fresh[feature] = _outline(run, stamp)
-    if fresh:
+    if fresh and save:
         with contextlib.suppress(OSError):  # Reading must work on a full or read-only disk.
             write_json(state / _FILE, kept | fresh)
     return found | fresh

@@ -234,13 +234,13 @@ def recent(one: Standing) -> Standing:
     return view
 
 
-def everything(project: Project) -> list[Standing]:
+def everything(project: Project, *, caching: bool = True) -> list[Standing]:
     """Every feature, those that this clone has worked on first."""
     documents = defaultdict(list)
     for document in features.documents(project):
         documents[document.feature].append(document)
     local = {name for name in _local_names(project) if not features.is_errand(name)}
-    entries, over = record.milestones(project), outlines(project, local)
+    entries, over = record.milestones(project), outlines(project, local, caching)
     names = sorted(documents.keys() | local, key=lambda name: (name not in local, name))
     found = (
         Standing(project, name, documents[name], entries[name], name not in local, over.get(name))
@@ -263,8 +263,8 @@ def _local_names(project: Project) -> list[str]:
     return [path.name for path in project.state.glob("features/*")]
 
 
-def in_flight(project: Project) -> list[Standing]:
-    return [one for one in everything(project) if one.in_flight]
+def in_flight(project: Project, *, caching: bool = True) -> list[Standing]:
+    return [one for one in everything(project, caching=caching) if one.in_flight]
 
 
 def named(project: Project, text: str) -> Standing:

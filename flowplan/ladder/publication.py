@@ -13,7 +13,7 @@ from flowplan.git import remotes, trees
 from flowplan.git.diffs import FileDiff, parse_diff
 from flowplan.git.outgoing import Outgoing
 from flowplan.git.repo import Repo
-from flowplan.ladder import notes, review
+from flowplan.ladder import notes, verdict
 from flowplan.ladder.proofs import Standing
 from flowplan.project.secrets import mask
 from flowplan.project.settings import Settings
@@ -115,7 +115,7 @@ class Publication:
             unchecked=[
                 task for row in rows if row["status"] == "done" for task in row["unchecked"]
             ],
-            open_findings=[(found.id, found.severity) for found in review.open_findings(self.one)],
+            open_findings=[(found.id, found.severity) for found in verdict.open_findings(self.one)],
         )
         # What has not passed goes only on a person's word.
         gaps = [f"Phase {row['id']} was skipped" for row in rows if row["status"] == "skipped"]

@@ -8,7 +8,7 @@ from flowplan.executor.summary import final_checks, phase_rows
 from flowplan.git import remotes
 from flowplan.git.outgoing import Outgoing
 from flowplan.git.repo import Repo
-from flowplan.ladder import notes, review
+from flowplan.ladder import notes, verdict
 from flowplan.ladder.proofs import Standing
 from flowplan.ladder.publication import Publication, branch_tip, plan_runs
 from flowplan.project.errors import BadInput, FlowError, Refused
@@ -134,7 +134,7 @@ def _open_pull(publication: Publication) -> str:
         plan=state.plan,
         rows=phase_rows(run, state),
         final=final_checks(publication.runs[-1]),
-        findings=review.open_findings(publication.one),
+        findings=verdict.open_findings(publication.one),
     )
     title = mask(state.plan.title or run.feature, run.project)
     body = f"{signature}\n{mask(description, run.project)}"

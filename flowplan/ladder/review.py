@@ -8,7 +8,7 @@ from typing import Any
 
 from flowplan.documents import features, record
 from flowplan.documents.features import LOCAL
-from flowplan.documents.findings import SEVERITIES, Finding, read_findings
+from flowplan.documents.findings import Finding, read_findings
 from flowplan.executor.proposal import requirements_of
 from flowplan.executor.summary import phase_rows
 from flowplan.git.diffs import FileDiff
@@ -18,6 +18,7 @@ from flowplan.ladder import gating, proofs, review_scope
 from flowplan.ladder.assignment import Assignment
 from flowplan.ladder.proofs import Standing
 from flowplan.ladder.review_scope import Changes
+from flowplan.ladder.verdict import dismissed, open_findings
 from flowplan.project.errors import BadInput, NotFound
 from flowplan.project.files import ignored_folder, read_text, write_atomic
 from flowplan.project.layout import Project
@@ -185,24 +186,6 @@ def file_review(one: Standing, assignment: Assignment) -> dict[str, Any]:
 
 def _carries_on(old: Finding, new: Finding) -> bool:
     return old.is_same_as(new) or (old.id, old.file) == (new.id, new.file)
-
-
-def open_findings(one: Standing) -> list[Finding]:
-    """Worst first."""
-    document = one.newest("review")
-    found = read_findings(read_text(document.path))[0] if document else []
-    closed = dismissed(one)
-    found = [finding for finding in found if not any(map(finding.is_same_as, closed))]
-    return sorted(found, key=lambda finding: SEVERITIES.index(finding.severity))
-
-
-def ways_on(feature: str) -> str:
-    """What to do about a finished feature's open findings."""
-    return f"To act on them: `flowplan review-code {feature} --fix [IDS]`, or `--dismiss IDS`."
-
-
-def dismissed(one: Standing) -> list[Finding]:
-    return [Finding(**entry["finding"]) for entry in one.entries if entry["type"] == "dismissed"]
 
 
 def _ever_found(one: Standing) -> list[Finding]:

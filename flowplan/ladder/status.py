@@ -119,14 +119,17 @@ def _left_open(one: Standing) -> str | None:
     """A reviewed feature is done whatever the review found, which must not read as all clear."""
     if one.is_errand or one.due != "done":
         return None
-    from flowplan.ladder import review
+    from flowplan.ladder import verdict
 
-    listed = ", ".join(f"{found.id} ({found.severity})" for found in review.open_findings(one))
-    return f"Open findings: {listed}.\n{review.ways_on(one.feature)}" if listed else None
+    listed = ", ".join(f"{found.id} ({found.severity})" for found in verdict.open_findings(one))
+    return f"Open findings: {listed}.\n{verdict.ways_on(one.feature)}" if listed else None
 
 
 def resume_context(project: Project, feature: str | None = None) -> list[dict[str, Any]]:
-    flying = [proofs.named(project, feature)] if feature else proofs.in_flight(project)
+    """Writes nothing, not even a cache."""
+    flying = (
+        [proofs.named(project, feature)] if feature else proofs.in_flight(project, caching=False)
+    )
     flying += [] if feature else open_errands(project)
     return [_context_or_fault(proofs.standing(project, one.feature)) for one in flying[:5]]
 
@@ -144,7 +147,7 @@ def _context_or_fault(one: Standing) -> dict[str, Any]:
 
 def _context(one: Standing) -> dict[str, Any]:
     from flowplan.executor import ownership
-    from flowplan.ladder import review
+    from flowplan.ladder import verdict
 
     project, discovery = one.run.project, one.newest("discovery")
     decisions = _DECISIONS.findall(read_text(discovery.path)) if discovery else []
@@ -154,7 +157,7 @@ def _context(one: Standing) -> dict[str, Any]:
         "documents": [project.show(document.path) for document in latest if document],
         "intent": (plan and plan.intent or notes.read(one.run).get("request") or "")[:1500],
         "decisions": "\n".join(text.strip() for text in decisions)[:1500],
-        "findings": [str(finding) for finding in review.open_findings(one)],
+        "findings": [str(finding) for finding in verdict.open_findings(one)],
         "running": ownership.is_driven(one.run),
     }
 

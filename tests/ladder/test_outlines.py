@@ -13,6 +13,9 @@ def test_a_listing_follows_the_journal_and_folds_it_once(box, project, monkeypat
     for version in (1, 2):
         box.plan(phase(1, "Add it", f"test -f 1-{version}"), version=version)
         box.run("execute-plan", "demo", "--yes")
+        files = {path: path.stat().st_mtime_ns for path in project.state.rglob("*")}
+        assert status.resume_context(project)
+        assert files == {path: path.stat().st_mtime_ns for path in project.state.rglob("*")}
         assert listed() == "review-code"
     whole = proofs.standing(project, "demo")
     recent = proofs.recent(whole)

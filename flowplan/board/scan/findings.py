@@ -7,7 +7,7 @@ from flowplan.documents.findings import Finding, read_findings
 from flowplan.executor import ownership
 from flowplan.executor.run import Run
 from flowplan.git import trees
-from flowplan.ladder import proofs, review
+from flowplan.ladder import proofs, verdict
 from flowplan.ladder.assignment import Assignment
 from flowplan.ladder.driver import Driver
 from flowplan.project.files import read_text
@@ -23,7 +23,7 @@ def of_reviews(project: Project, masker: Masker) -> list[Problem]:
     return [
         _problem(project, masker, finding, "review", f"the review of {name}")
         for name in sorted(reviewed)
-        for finding in review.open_findings(proofs.standing(project, name))
+        for finding in verdict.open_findings(proofs.standing(project, name))
     ]
 
 

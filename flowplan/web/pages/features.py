@@ -10,7 +10,17 @@ from starlette.responses import Response
 from flowplan.activity import cost
 from flowplan.documents.features import fingerprint
 from flowplan.executor import ownership
-from flowplan.ladder import answering, asks, executing, glance, progress, publishing, review, status
+from flowplan.ladder import (
+    answering,
+    asks,
+    executing,
+    glance,
+    progress,
+    publishing,
+    review,
+    status,
+    verdict,
+)
 from flowplan.ladder.proofs import STAGES, Standing
 from flowplan.project.errors import BadInput, Conflict, NotFound
 from flowplan.project.files import read_text
@@ -79,7 +89,7 @@ def _show(
     proofs, findings = {}, 0
     with suppress(BadInput):  # A document cannot be read, which the page's note says.
         proofs = {stage: one.proof(stage) for stage in STAGES if not one.is_errand}
-        findings = len(review.open_findings(one))
+        findings = len(verdict.open_findings(one))
     delivered = [run for run in one.run.history if run.deliveries and run.ending != "undone"]
     return visit.show(
         f"features/{tab}.html",
@@ -155,8 +165,8 @@ def changes(visit: Visit) -> Response:
 @section.page("/features/{feature}/findings")
 def findings(visit: Visit) -> Response:
     one = _one(visit)
-    found = [asdict(f) | {"seen": fingerprint(str(f))} for f in review.open_findings(one)]
-    dismissed, hide = [asdict(f) for f in review.dismissed(one)], Masker(one.project).mask_all
+    found = [asdict(f) | {"seen": fingerprint(str(f))} for f in verdict.open_findings(one)]
+    dismissed, hide = [asdict(f) for f in verdict.dismissed(one)], Masker(one.project).mask_all
     return _show(visit, one, "findings", findings=hide(found), dismissed=hide(dismissed))
 
 
@@ -221,7 +231,7 @@ def cancel(visit: Visit) -> Done:
 def dismiss(visit: Visit) -> Done:
     one = _one(visit)
     ownership.refuse_agents(one.project, "dismiss a finding")
-    seen = [f for f in review.open_findings(one) if fingerprint(str(f)) == visit.field("seen")]
+    seen = [f for f in verdict.open_findings(one) if fingerprint(str(f)) == visit.field("seen")]
     if not seen:
         raise Conflict(answering.CHANGED)
     review.set_aside(one, seen)
