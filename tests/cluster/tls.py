@@ -14,9 +14,10 @@ def make_certificates(folder):
         *("-CA", "ca.pem", "-CAkey", "ca.key", "-addext", "basicConstraints=CA:FALSE"),
         *("-addext", "subjectAltName=IP:127.0.0.1"),
     ]
+    signing = ["-addext", "keyUsage=keyCertSign"]  # Python 3.13 trusts no authority without it.
     for name in ("ca", "server", "client"):
         files = ["-subj", f"/CN={name}", "-keyout", f"{name}.key", "-out", f"{name}.pem"]
-        command = new + files + signed * (name != "ca")
+        command = new + files + (signing if name == "ca" else signed)
         subprocess.run(command, cwd=folder, check=True, capture_output=True)
 
 
