@@ -105,7 +105,8 @@ def spares_wanted(run: RunState) -> tuple[int, int]:
     to_come = sum(run.progress[key].idle for key in depth.keys() - stuck)
     active = [progress for progress in run.progress.values() if progress.active]
     # While flowplan's own steps are on the critical path, nothing competes with them.
-    if run.in_place or run.halt or not all(p.turn and p.worktree for p in active):
+    agents_work = active and all(progress.turn and progress.worktree for progress in active)
+    if run.in_place or run.halt or not agents_work:
         return 0, len(run.worktrees)
     widest = max(Counter(depth.values()).values(), default=0)
     return min(to_come, min(widest, _width(run)) - len(active)), to_come

@@ -1,3 +1,6 @@
+from flowplan.executor import events, rules
+from flowplan.executor.run import Run
+from flowplan.project import journal
 from tests.support.sandbox import phase
 
 # Each agent waits until the run has the number of worktrees that is right for its moment.
@@ -25,3 +28,16 @@ def test_worktrees_are_made_ahead_and_removed_while_agents_work(box):
     assert len(set((box.outside / "places").read_text().splitlines())) == 3
     assert (box.outside / "set-ups").read_text().count("ran") == 3
     assert box.worktrees() == []
+
+
+def test_the_last_phases_worktree_is_kept_for_the_final_checks(box, project):
+    box.plan(phase(1, "Add", "test -f 1"))
+    box.agent("touch 1")
+    box.run("execute-plan", "--yes")
+    entries, _ = journal.read_from(Run(project, "demo").folder / "journal.jsonl")
+    runs = []
+    for entry in entries:
+        events.apply(runs, entry)
+        if entry["type"] == "merged":
+            assert rules.spares_wanted(runs[-1]) == (0, 1)
+    assert runs[-1].delivered
