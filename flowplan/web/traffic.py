@@ -1,11 +1,13 @@
-"""Whether a request is being answered, so that work which can wait does not slow it."""
+"""Whether requests are being answered, so that work which can wait does not slow them."""
 
-import threading
+import time
+from collections import deque
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+_LULL = 0.03  # Seconds. A page's requests come in a row.
 _answering: list[None] = []
-_change = threading.Condition()
+_answered = deque([-_LULL], maxlen=1)
 
 
 @contextmanager
@@ -14,12 +16,11 @@ def answering() -> Iterator[None]:
     try:
         yield
     finally:
-        with _change:
-            _answering.pop()
-            _change.notify_all()
+        _answered.append(time.monotonic())
+        _answering.pop()
 
 
 def give_way() -> None:
     """Hold no lock that a request may need."""
-    with _change:
-        _change.wait_for(lambda: not _answering)
+    while _answering or time.monotonic() < _answered[0] + _LULL:
+        time.sleep(_LULL)
