@@ -4,8 +4,8 @@
 
 `local` has cards on the board, `files` has TODO.md files, and in `branches` every feature has a
 kept branch. The bound is three times the small project's time, and a second for a change to show.
-Each time is the least of its runs, on the clock, with the two sizes taking turns. The output
-ends with a summary of the ratios.
+Each time is the least of its runs, on the clock, with the two sizes taking turns. A view after a
+change is slow to set up, so it is repeated only if its ratio is above 2. A summary ends the output.
 """
 
 import argparse
@@ -212,7 +212,9 @@ def measure(boxes, paths, runs, browser):
         print(f"{'ms small, ms large, ratio':34}", *(f"{column:>16} " for column in COLUMNS))
         for path in paths:
             warm = [[took(client, path) for _, client in pairs] for _ in range(runs + 1)]
-            changed = [after_change(pairs, path) for _ in slow_runs]
+            changed = [after_change(pairs, path)]
+            if changed[0][1] > (BOUND - 1) * changed[0][0]:
+                changed += [after_change(pairs, path) for _ in slow_runs]
             first = [[one[path] for one in both] for both in starts]
             least = [list(map(min, zip(*r, strict=True))) for r in (warm, changed, first)]
             for column, (small, large) in zip(COLUMNS, least, strict=True):
