@@ -24,13 +24,15 @@ def mcp(
 ) -> None:
     """Serve recipes, commands and status to an assistant, over MCP on stdio."""
     from flowplan.executor.ownership import AGENT_OF_USER, agent_env
+    from flowplan.project.settings import load_settings
 
     if sys.stdin.isatty():
         warn("Waiting for an MCP client. `flowplan init --mcp` sets one up; Ctrl-C stops this.")
     path = os.pathsep.join([*os.get_exec_path(), sysconfig.get_path("scripts")])
     env = {**os.environ, "PATH": path, AGENT_OF_USER: str(Path.home())}
     with contextlib.suppress(BadInput):
-        env |= agent_env(find_project())
+        env |= agent_env(project := find_project(), None)  # Even if its settings are broken.
+        env |= agent_env(project, load_settings(project).temporal_address)
     # Others see only the environment that a process started with. Once the server itself is marked
     # as an agent, a command cannot shed the mark by clearing its own.
     os.execve(sys.executable, [sys.executable, "-P", "-m", "flowplan.mcp"], env)

@@ -21,16 +21,16 @@ AGENT = "FLOWPLAN_AGENT"  # In every agent's and check's environment: the projec
 # On the MCP server, which works for all of a user's projects: that user's home folder. So a test
 # suite that it runs can still drive flowplan, in a home of its own.
 AGENT_OF_USER = "FLOWPLAN_AGENT_OF_USER"
-_PERSONS = (  # Starts of names. With Temporal's, an agent could run code on every worker.
-    *("FLOWPLAN_API_TOKEN", "TEMPORAL_API_KEY", "TEMPORAL_TLS_CLIENT_"),
-    *("TEMPORAL_GRPC_META_", "TEMPORAL_CODEC_AUTH"),
-)
+# Starts of names. With these an agent could approve its own work, or run code on every worker.
+_WORKBENCH = ("FLOWPLAN_API_TOKEN",)
+_TEMPORAL = tuple(f"TEMPORAL_{n}" for n in ("API_KEY", "TLS_CLIENT_", "GRPC_META_", "CODEC_AUTH"))
 _GRACE = 2  # Seconds that a cancelled driver has to stop by itself.
 
 
-def agent_env(project: Project) -> dict[str, str]:
-    """For agents and checks. With the workbench's token, one could approve its own work."""
-    withheld = {name: "" for name in os.environ if name.startswith(_PERSONS)}
+def agent_env(project: Project, temporal_address: str | None) -> dict[str, str]:
+    """For agents and checks. With no workers, Temporal's variables are the project's own."""
+    starts = _WORKBENCH + _TEMPORAL * bool(temporal_address)
+    withheld = {name: "" for name in os.environ if name.startswith(starts)}
     return {AGENT: str(project.state)} | withheld
 
 

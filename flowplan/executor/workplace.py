@@ -55,7 +55,8 @@ class Workplace:
         found = furnishing.environment(project.checkout, self.top, self.root)
         # Should the worktree lose its `.git`, git must not go on up to the user's checkout.
         fence = {"GIT_CEILING_DIRECTORIES": str(self.top.parent)}
-        return found | fence | agent_env(project) | {WORKPLACE: str(self.top)}
+        marks = agent_env(project, self.run.state.settings.get("temporal_address"))
+        return found | fence | marks | {WORKPLACE: str(self.top)}
 
     def _may_hold_bytecode(self) -> bool:
         return True

@@ -160,7 +160,7 @@ class Driver:
             "FLOWPLAN_OUTPUT": str(assignment.path(self.project)),
             "FLOWPLAN_TURN": kind,
             "FLOWPLAN_MODEL": choice.model or "",
-            **ownership.agent_env(self.project),
+            **ownership.agent_env(self.project, settings.temporal_address),
         }
         with self.screen.progress(f"Writing {assignment.output}", None) as show:
             request = Request(

@@ -94,10 +94,11 @@ def test_markdown_runs_and_loads_nothing():
 
 def test_agents_and_checks_do_not_inherit_the_token(box):
     box.env["FLOWPLAN_API_TOKEN"] = TOKEN
+    box.env["TEMPORAL_API_KEY"] = "the project's own"
     box.plan(phase(1, "Add a", 'test -f a && test -z "$FLOWPLAN_API_TOKEN"'))
-    box.agent('echo "[$FLOWPLAN_API_TOKEN]" > a')
+    box.agent('echo "[$FLOWPLAN_API_TOKEN$TEMPORAL_API_KEY]" > a')
     box.run("execute-plan", "--yes")
-    assert box.read("a") == "[]\n"
+    assert box.read("a") == "[the project's own]\n"
 
 
 def test_a_fault_of_ours_has_the_headers_and_the_cookie(client, monkeypatch):
