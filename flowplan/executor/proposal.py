@@ -42,7 +42,6 @@ class Proposal:
         project = self.run.project
         self.fresh = not self.run.unfinished
         self.pulled = trust.unconfirmed(project, self.settings)
-        self.ignored = furnishing.find_ignored(project, self.settings)
         self.differences: list[Difference] = []
         if not self.fresh:
             self.differences = revision.differences(self.run.state.plan, self.plan)
@@ -60,6 +59,10 @@ class Proposal:
                     f"Phase {phase_id} is merged, so it cannot be skipped. To start again without "
                     f"it, run `flowplan abandon {self.run.feature}` first."
                 )
+
+    @cached_property
+    def ignored(self) -> list[str]:
+        return furnishing.find_ignored(self.run.project, self.settings)
 
     @property
     def needs(self) -> Literal["nothing", "yes", "person"]:

@@ -9,6 +9,7 @@ from flowplan.executor import workspaces
 from flowplan.project.layout import Project
 from flowplan.web import rendering, traffic
 from flowplan.web.pages import agents, search
+from flowplan.web.pages.map import prepare as prepare_map
 from flowplan.web.pages.workspaces import PAGE, totals
 
 
@@ -20,7 +21,7 @@ def everything(project: Project) -> None:
         rendering.compiled(template)
     traffic.give_way()
     board(project)  # The watcher may have begun since, and it vouches for no earlier reading.
-    for step in (Brain, partial(agents.look, patience=0), search.prepare):
+    for step in (prepare_map, Brain, partial(agents.look, patience=0), search.prepare):
         traffic.give_way()
         with suppress(Exception):
             step(project)

@@ -43,9 +43,12 @@ _STARTED = {"publish": "Publishing.", "abandon": "Abandoning it.", "undo": "Taki
 def listing(visit: Visit) -> Response:
     project, words = visit.project, visit.query.get("q", "").casefold().split()
     lines = everything = glance.everything(project)
-    lines = glance.for_a_browser(project, lines) if words else lines
-    for word in words:
-        lines = [line for line in lines if word in f"{line.feature} {line.title}".casefold()]
+
+    def matches(line: glance.Glance) -> bool:
+        return all(word in f"{line.feature} {line.title}".casefold() for word in words)
+
+    if words:  # Again without the titles that may not be shown, or a match would give one away.
+        lines = list(filter(matches, glance.for_a_browser(project, list(filter(matches, lines)))))
     groups = {
         "": lines,
         "flight": [line for line in lines if line.in_flight],

@@ -14,6 +14,7 @@ from flowplan.knowledge.map_report import Report, report_on
 from flowplan.knowledge.map_text import TITLES, by_kind
 from flowplan.knowledge.module_notes import Notebook, has_notes
 from flowplan.project.errors import NotFound
+from flowplan.project.layout import Project
 from flowplan.project.secrets import Masker
 from flowplan.project.wording import counted
 from flowplan.web import graphs, linking, notes
@@ -45,6 +46,13 @@ def read_on(visit: Visit) -> Response:
     """The page asks until all is read, so nothing runs on once it is closed."""
     files = atlas.shown_map(visit.project).files
     return JSONResponse(parsed.advance(visit.project, files, 1)._asdict())
+
+
+def prepare(project: Project) -> None:
+    """What the first view would spend its time on, unless the code has yet to be read."""
+    code = atlas.shown_map(project)
+    if parsed.advance(project, code.files, 0).ready:
+        report_on(code, "")
 
 
 def _capabilities(visit: Visit, report: Report) -> Response:
