@@ -3,6 +3,7 @@
 import contextlib
 import os
 from pathlib import Path
+from typing import Any
 
 from flowplan.executor import furnishing
 from flowplan.executor.ownership import agent_env
@@ -55,8 +56,16 @@ class Workplace:
         found = furnishing.environment(project.checkout, self.top, self.root)
         # Should the worktree lose its `.git`, git must not go on up to the user's checkout.
         fence = {"GIT_CEILING_DIRECTORIES": str(self.top.parent)}
-        marks = agent_env(project, self.run.state.settings.get("temporal_address"))
+        marks = agent_env(project, self._settings.get("temporal_address"))
         return found | fence | marks | {WORKPLACE: str(self.top)}
+
+    @property
+    def _settings(self) -> dict[str, Any]:
+        if self.run.history:
+            return self.run.state.settings
+        from flowplan.project.settings import load_settings  # A scan runs checks with no run.
+
+        return load_settings(self.run.project).flat()
 
     def _may_hold_bytecode(self) -> bool:
         return True
